@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+PEER := .venv/peer/node_modules/teamai-cli/package.json
+REPO ?= .
+
+.PHONY: install demo test lint ui lock
+
+install: $(READY)
+
+$(READY): requirements.lock pyproject.toml scripts/install.sh
+	PYTHON=$(PYTHON) scripts/install.sh
+	touch $@
+
+# The drop-in tests run against the real teamai-cli. Without npm they are skipped, which CI counts as failing.
+$(PEER): | $(READY)
+	if command -v npm >/dev/null; then npm install --silent --ignore-scripts --prefix .venv/peer teamai-cli@0.25.0; fi
+
+demo: $(READY)
+	$(BIN)/python examples/demo.py
+
+test: $(READY) $(PEER)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+ui: $(READY)
+	$(BIN)/teamai improve ui --repo $(REPO)
+
+# Torch's CUDA libraries stay out of the lock: torch pins them itself, and only a machine with a GPU wants them.
+lock: $(READY)
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		--output-file requirements.lock pyproject.toml
+	grep -vE '^(nvidia-|cuda-|triton)' requirements.lock > .venv/lock && mv .venv/lock requirements.lock

@@ -1,0 +1,4 @@
+formatVersion: 1
+active: null
+history: []
+versions: {}
