@@ -1,0 +1,1 @@
+"""Trains, judges and releases the model behind `teamai recall`."""

@@ -1,0 +1,62 @@
+"""The front door: takes searches and `improve`, and hands everything else to teamai-cli untouched."""
+
+import os
+import sys
+
+from teamai_improve.cli.peer import hand_over
+from teamai_recall.errors import TeamAIError
+
+USAGE = """\
+usage: teamai COMMAND ...
+
+  recall    search the team's knowledge
+  improve   train, judge and release the model behind recall
+
+Every other command belongs to teamai-cli (npm install -g teamai-cli), which is not on PATH."""
+
+EXIT_ERROR = 1
+EXIT_INTERRUPTED = 130
+EXIT_BROKEN_PIPE = 141
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    arguments = sys.argv[1:]
+    try:
+        status = _dispatch(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os._exit(EXIT_BROKEN_PIPE)
+    except (TeamAIError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        status = EXIT_ERROR
+    except KeyboardInterrupt:
+        status = EXIT_INTERRUPTED
+    if arguments[:1] == ["recall"]:
+        # Tearing the interpreter down would add a tenth to the time of a search.
+        sys.stderr.flush()
+        os._exit(status)
+    sys.exit(status)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    command = arguments[0] if arguments else "--help"
+    if command == "recall":
+        from teamai_improve.cli.recall import run_recall
+
+        return run_recall(arguments[1:])
+    if command == "improve":
+        from teamai_improve.cli.improve import run_improve
+
+        return run_improve(arguments[1:])
+    hand_over(arguments)
+    if command in ("--version", "-V"):
+        from teamai_recall import __version__
+
+        print(f"teamai-improve {__version__}")
+    elif command in ("--help", "-h", "help"):
+        print(USAGE)
+    else:
+        raise TeamAIError(f"unknown command `{command}`\n{USAGE}")
+    return 0

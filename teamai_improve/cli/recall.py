@@ -1,0 +1,123 @@
+"""`teamai recall`."""
+
+import json
+import sys
+from typing import NamedTuple, cast
+
+from teamai_improve.cli.peer import hand_over
+from teamai_recall.config.setup import Setup, load_setup
+from teamai_recall.errors import TeamAIError
+from teamai_recall.output.text import inert, render_check, render_explanation, render_results
+from teamai_recall.results import Depth
+from teamai_recall.search import DEFAULT_LIMIT, search
+from teamai_recall.usage.log import log_event
+from teamai_recall.usage.record import record_search
+
+HELP = """\
+usage: teamai recall [OPTIONS] [--] WORDS...
+
+Search the team's knowledge, in Chinese or English.
+
+  --repo DIR       search this folder of Markdown, not the configured team repo
+  --check          print one line: RELEVANT or NOT_RELEVANT
+  --depth DEPTH    route (list the wiki's projects), context (default) or lookup (whole pages, related files)
+  --limit N        at most N results (default 5)
+  --json           print one JSON object
+  --explain        also show the route, rewrites, times and score parts
+  --try VERSION    use this registered model for one call, whatever its verdict
+  --dry-run        record no votes and no log line
+
+enable, disable, status, feedback, maintenance and promote are teamai-cli's subcommands."""
+
+PEER_SUBCOMMANDS = ("enable", "disable", "status", "feedback", "maintenance", "promote")
+OWN_OPTIONS = {"--repo", "--json", "--limit", "--explain", "--try"}
+OPTIONS_WITH_VALUE = ("--repo", "--limit", "--try", "--depth")
+SWITCHES = ("--json", "--explain", "--check", "--dry-run", "--help", "-h", "--verbose", "-v")
+
+
+class Call(NamedTuple):
+    options: dict[str, str]
+    words: list[str]
+    quoted: list[str]
+    """What came after `--`."""
+
+
+def run_recall(arguments: list[str]) -> int:
+    options, words, quoted = call = _parse(arguments)
+    ours = bool(OWN_OPTIONS & set(options))
+    if words and words[0] in PEER_SUBCOMMANDS and not ours and "--check" not in options:
+        return _run_peer_subcommand(words, arguments)
+    setup = load_setup(options.get("--repo") or None, options.get("--try") or None)
+    if not (ours or setup.enabled):
+        hand_over(["recall", *arguments])
+    if "--help" in options or "-h" in options:
+        print(HELP)
+        return 0
+    for option in OPTIONS_WITH_VALUE:
+        if options.get(option) == "":
+            raise TeamAIError(f"{option} needs a value")
+    if not (words or quoted or "--check" in options or "--json" in options):
+        print("✖ Usage: teamai recall <query>", file=sys.stderr)
+        print('ℹ Example: teamai recall "api timeout"')
+        return 0
+    _search_and_print(setup, call)
+    return 0
+
+
+def _parse(arguments: list[str]) -> Call:
+    """Not argparse: a query such as `--force-with-lease` must be a search, never a usage error."""
+    options, words = {}, []
+    rest = iter(arguments)
+    for argument in rest:
+        name, equals, value = argument.partition("=")
+        if argument == "--":
+            break
+        if name in OPTIONS_WITH_VALUE:
+            options[name] = value if equals else next(rest, "")
+        elif argument in SWITCHES:
+            options[argument] = ""
+        else:
+            words.append(argument)
+    return Call(options, words, list(rest))
+
+
+def _search_and_print(setup: Setup, call: Call) -> None:
+    options, query = call.options, " ".join(call.words + call.quoted)
+    notes = [f"{word} is not an option, so it was searched for" for word in call.words if word.startswith("--")]
+    depth, limit = options.get("--depth", "context"), options.get("--limit", str(DEFAULT_LIMIT))
+    if depth not in ("route", "context", "lookup"):
+        notes.append(f'Invalid --depth "{depth}", falling back to "context". Valid: route, context, lookup')
+        depth = "context"
+    if not limit.isdecimal():
+        raise TeamAIError(f"--limit takes a number, not `{limit}`")
+    recall = search(setup, query, int(limit), cast(Depth, depth))
+    if "--check" not in options:
+        record_search(setup.scope, recall, dry_run="--dry-run" in options)
+    for warning in (*notes, *recall.warnings):
+        print(f"warning: {inert(warning)}", file=sys.stderr)
+    if "--json" in options:
+        print(json.dumps(recall.to_json("--explain" in options), ensure_ascii=False))
+        return
+    print(render_check(recall) if "--check" in options else render_results(recall, query))
+    if "--explain" in options:
+        print(f"\n{render_explanation(recall)}")
+
+
+def _run_peer_subcommand(words: list[str], arguments: list[str]) -> int:
+    recorded = words[0] == "feedback" and "--dry-run" not in arguments and _record_feedback(words[1:])
+    hand_over(["recall", *arguments])
+    if not recorded:
+        raise TeamAIError(
+            f"`recall {words[0]}` belongs to teamai-cli, which is not on PATH. To search for the word, put -- before it"
+        )
+    print("✔ Feedback recorded.")
+    return 0
+
+
+def _record_feedback(words: list[str]) -> bool:
+    flag, note, *_ = [part for word in words for part in word.split("=", 1)] + ["", ""]
+    setup = load_setup(None)
+    if not (setup.enabled and setup.scope and note and flag in ("--positive", "--negative")):
+        return False
+    log_event(setup.scope.state, "feedback", id=note, positive=flag == "--positive")
+    return True

@@ -1,0 +1,25 @@
+"""The one entry to a search, shared by the command, the MCP server and Python callers."""
+
+import os
+
+from teamai_recall.config.setup import load_setup
+from teamai_recall.results import Depth, Recall
+from teamai_recall.search import DEFAULT_LIMIT, search
+from teamai_recall.usage.record import record_search
+
+
+def recall(
+    query: str,
+    *,
+    repo: str | os.PathLike[str] | None = None,
+    limit: int = DEFAULT_LIMIT,
+    depth: Depth = "context",
+    version: str | None = None,
+    dry_run: bool = False,
+) -> Recall:
+    """Searches `repo`, or else the knowledge that teamai-cli has set up for the working directory.
+
+    `version` tries a registered model whatever its verdict. `dry_run` records no votes and no log line.
+    """
+    setup = load_setup(repo, version)
+    return record_search(setup.scope, search(setup, query, limit, depth), dry_run)

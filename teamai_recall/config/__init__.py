@@ -1,0 +1,1 @@
+"""What applies to a call: scope, settings, registry and artifacts."""

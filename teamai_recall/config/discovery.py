@@ -1,0 +1,156 @@
+"""Finds the scope of a call: the folder named by `--repo`, or what teamai-cli has set up here."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from teamai_recall.config.documents import read_yaml
+from teamai_recall.config.inputs import Inputs
+from teamai_recall.errors import InputError, TeamAIError
+from teamai_recall.knowledge.scope import KNOWLEDGE_FOLDERS, Root, Scope
+from teamai_recall.state import state_of, teamai_home
+
+
+class _Repo(BaseModel):
+    local_path: str = Field(alias="localPath")
+    remote: str
+    kind: Literal["git", "http", "self"] | None = None
+
+
+class _MemberConfig(BaseModel):
+    repo: _Repo
+    username: str
+    scope: Literal["user", "project"] = "user"
+    inherit_user_scope: bool = Field(False, alias="inheritUserScope")
+    projects: list[str] | None = None
+
+
+class _Resources(BaseModel):
+    learnings: list[str] | None = None
+
+
+class _Project(BaseModel):
+    id: str
+    resources: _Resources | None = None
+
+
+class _Projects(BaseModel):
+    projects: list[_Project] | None = None
+
+
+class _Checkout(NamedTuple):
+    workspace: str
+    anchor: str
+
+
+def find_scope(repo: str | None, inputs: Inputs) -> Scope | None:
+    if repo is None:
+        return _configured_scope(inputs)
+    if not inputs.is_folder(repo):
+        raise TeamAIError(f"{repo} is not a folder")
+    if inputs.watch(f"{repo}/.teamai/teamai.yaml") and not inputs.watch(f"{repo}/teamai.yaml"):
+        repo = f"{repo}/.teamai"
+    configured = _configured_scope(inputs)
+    return configured if configured and configured.repo == repo else folder_scope(repo, inputs)
+
+
+def folder_scope(repo: str, inputs: Inputs) -> Scope:
+    """A team repo's five knowledge folders with every namespace, or all the Markdown of any other folder."""
+    if not (inputs.watch(f"{repo}/teamai.yaml") and any(inputs.is_folder(f"{repo}/{f}") for f in KNOWLEDGE_FOLDERS)):
+        return Scope(repo, "project", state_of(repo), (Root(repo, "", "project"),))
+    sides = [side for side in (repo, os.path.dirname(repo)) if _same_repository(f"{side}/learnings-wt", repo, inputs)]
+    roots = [Root(f"{side}/learnings-wt/learnings", "learnings/", "project") for side in sides]
+    roots += [Root(f"{repo}/{folder}", f"{folder}/", "project") for folder in KNOWLEDGE_FOLDERS]
+    return Scope(repo, "project", state_of(repo), tuple(roots))
+
+
+def _configured_scope(inputs: Inputs) -> Scope | None:
+    checkout = _checkout_around(os.getcwd(), inputs)
+    workspace = checkout.workspace if checkout else os.getcwd()
+    partitions = [f"{teamai_home()}/projects/{name}" for name in _partition_names(checkout.anchor)] if checkout else []
+    user_config = _member_config(teamai_home(), inputs)
+    user = _scope_of(user_config, "user", teamai_home(), None, inputs) if user_config else None
+    for data_home in (*partitions, f"{workspace}/.teamai"):
+        config = _member_config(data_home, inputs)
+        if config and config.scope == "project":
+            project = _scope_of(config, "project", data_home, workspace, inputs)
+            inherited = [root for root in user.roots if root.prefix != "teamwiki/"] if user else []
+            return project._replace(roots=(*project.roots, *inherited)) if config.inherit_user_scope else project
+    return user
+
+
+def _member_config(data_home: str, inputs: Inputs) -> _MemberConfig | None:
+    file = f"{data_home}/config.yaml"
+    try:
+        return read_yaml(file).validate(_MemberConfig) if inputs.watch(file) else None
+    except InputError:
+        return None  # teamai-cli passes over a config that it cannot use, and both must pick the same scope.
+
+
+def _scope_of(config: _MemberConfig, name: str, data_home: str, workspace: str | None, inputs: Inputs) -> Scope:
+    single_repo = config.repo.kind == "self"
+    path = f"{workspace}/.teamai" if single_repo and workspace else os.path.expanduser(config.repo.local_path)
+    inputs.is_folder(path)
+    repo = os.path.realpath(path)
+    side = repo if single_repo else os.path.dirname(os.path.abspath(path))
+    # The copy that `pull` mirrors into the data home comes last, so that an edit to the original counts at once.
+    learnings = [f"{side}/pending-learnings", f"{side}/learnings-wt/learnings", f"{repo}/learnings"]
+    if not any(map(inputs.is_folder, learnings[1:])):
+        learnings.append(f"{data_home}/learnings")
+    namespaces = _active_namespaces(repo, config.projects or [], inputs)
+    roots = [Root(folder, "learnings/", name, namespaces) for folder in learnings]
+    roots += [Root(f"{repo}/{folder}", f"{folder}/", name) for folder in KNOWLEDGE_FOLDERS if folder != "learnings"]
+    votes = f"{repo}/votes" if config.repo.kind == "http" else f"{side}/reports-wt/votes"
+    return Scope(repo, name, state_of(repo), tuple(roots), workspace, config.username, votes)
+
+
+def _active_namespaces(repo: str, active: list[str], inputs: Inputs) -> tuple[str, ...]:
+    file = f"{repo}/manifest/projects.yaml"
+    if not (active and inputs.watch(file)):
+        return ()
+    try:
+        declared = {project.id: project.resources for project in read_yaml(file).validate(_Projects).projects or []}
+    except InputError:
+        return ()
+    if not set(active) <= set(declared):
+        return ()
+    return tuple(name for project in active if (held := declared[project]) for name in held.learnings or [])
+
+
+def _partition_names(anchor: str) -> list[str]:
+    """teamai-cli's names for a project's data home: today's and the older one, for either kind of file system."""
+    names = []
+    for path in dict.fromkeys((anchor, anchor.lower())):
+        if path != anchor and not (os.path.exists(path) and os.path.samefile(path, anchor)):
+            continue
+        digest = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+        prefix, older = (re.sub(r"[^A-Za-z0-9._-]+", "-", text).strip("-") for text in (path, os.path.basename(path)))
+        if len(prefix) > 180:
+            prefix = prefix[-180:].split("-", 1)[-1]
+        names += [f"{prefix or 'project'}-{digest}", f"{older[:40] or 'project'}-{digest}"]
+    return names
+
+
+def _checkout_around(start: str, inputs: Inputs) -> _Checkout | None:
+    for folder in (Path(start), *Path(start).parents):
+        marker = folder / ".git"
+        if inputs.is_folder(str(marker)):
+            return _Checkout(str(folder), str(folder))
+        if inputs.watch(marker):
+            git_folder = folder / marker.read_text(errors="surrogateescape").removeprefix("gitdir:").strip()
+            if not inputs.watch(git_folder / "commondir"):
+                return _Checkout(str(folder), str(folder))
+            common = (git_folder / (git_folder / "commondir").read_text().strip()).resolve()
+            return _Checkout(str(folder), str(common.parent if common.name == ".git" else common))
+    return None
+
+
+def _same_repository(worktree: str, repo: str, inputs: Inputs) -> bool:
+    if not inputs.watch(f"{worktree}/.git"):
+        return False
+    linked, own = _checkout_around(worktree, inputs), _checkout_around(repo, inputs)
+    return bool(linked and own and linked.anchor == own.anchor)

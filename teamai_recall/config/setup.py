@@ -1,0 +1,49 @@
+"""Everything that a search needs to know before it starts.
+
+Working it out takes YAML and pydantic, whose imports alone cost more than a search, so the answer is cached
+until one of the files or variables behind it changes.
+"""
+
+import os
+from typing import NamedTuple
+
+from teamai_recall.config.inputs import Inputs, load_if_unchanged
+from teamai_recall.knowledge.scope import Root, Scope
+from teamai_recall.providers.protocol import Model
+from teamai_recall.state import AnyPath, improve_home, short_hash, teamai_home
+
+
+class Setup(NamedTuple):
+    scope: Scope | None
+    enabled: bool
+    model: Model | None
+    problem: str
+    """Why the model that should serve cannot. Empty when all is well."""
+    votes: dict[str, float]
+
+
+def load_setup(repo: AnyPath | None, trial_version: str | None = None) -> Setup:
+    folder = None if repo is None else os.path.realpath(os.path.expanduser(repo))
+    cache = f"{improve_home()}/cache/setup-{short_hash(folder, os.getcwd(), teamai_home(), trial_version, __file__)}"
+    if cached := load_if_unchanged(cache):
+        scope, enabled, model, problem, votes = cached
+        if scope:
+            scope = Scope(*scope)._replace(roots=tuple(Root(*root) for root in Scope(*scope).roots))
+        return Setup(scope, enabled, Model(*model) if model else None, problem, votes)
+
+    from teamai_recall.config.resolution import resolve_setup
+
+    inputs = Inputs()
+    inputs.watch(__file__)  # An upgrade rewrites this file, and may change what is cached.
+    setup = resolve_setup(folder, trial_version, inputs)
+    # A problem can be mended in ways that no watched file shows, such as by restoring an artifact.
+    if not setup.problem:
+        try:
+            inputs.save(cache, _plain(setup))
+        except OSError:
+            return setup  # A hand-over to teamai-cli must not depend on our state folder.
+    return setup
+
+
+def _plain(value: object) -> object:
+    return tuple(map(_plain, value)) if isinstance(value, tuple) else value

@@ -1,0 +1,1 @@
+"""The keyword index, a cache of the notes."""

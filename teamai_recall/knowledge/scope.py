@@ -1,0 +1,116 @@
+"""Which folders a search covers, and the notes that are in them now."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from teamai_recall.state import stamp
+
+KNOWLEDGE_FOLDERS = ("learnings", "docs", "rules", "skills", "teamwiki")
+IGNORED_FOLDERS = frozenset({"node_modules", "__pycache__"})
+NOTE_SUFFIXES = (".md", ".MD", ".Md", ".markdown")
+WIKI = "teamwiki/"
+ROUTER = "teamwiki/router.md"
+
+
+class Root(NamedTuple):
+    folder: str
+    prefix: str
+    """What stands before a path below `folder` in a note's id, such as `docs/`. Empty for a plain folder."""
+    scope: str
+    namespaces: tuple[str, ...] | None = None
+    """The subfolders that count, or None for all."""
+
+    def path_of(self, note_id: str) -> str:
+        return f"{self.folder}/{note_id[len(self.prefix) :]}"
+
+
+class Scope(NamedTuple):
+    repo: str
+    name: str
+    state: str
+    roots: tuple[Root, ...]
+    """In order of precedence: the first holder of an id wins."""
+    workspace: str | None = None
+    username: str | None = None
+    votes_folder: str | None = None
+
+
+Listing = dict[str, tuple[int, int]]
+"""For each note's id, the position of its root and the stamp of its file."""
+
+
+def list_notes(roots: tuple[Root, ...], warnings: list[str]) -> Listing:
+    listing: Listing = {}
+    for position, root in reversed(list(enumerate(roots))):
+        found = {note_id: (position, seen) for note_id, seen in _walk(root, root.folder, root.prefix, warnings)}
+        if root.prefix == "skills/":
+            # A project's skill hides the user's skill of that name, whichever namespaces they are in.
+            names = set(map(vote_id, found))
+            for hidden in [known for known in listing if known.startswith("skills/") and vote_id(known) in names]:
+                del listing[hidden]
+        listing |= found
+    return listing
+
+
+def kind_of(note_id: str) -> str:
+    folder = note_id.partition("/")[0]
+    return folder if folder in ("learnings", "rules", "skills") else "docs"
+
+
+def vote_id(note_id: str) -> str:
+    """The name under which teamai-cli counts a note's votes."""
+    folder, _, below = note_id.partition("/")
+    if folder == "skills" and below.endswith("/SKILL.md"):
+        return below.split("/")[-2]
+    return (below if folder in KNOWLEDGE_FOLDERS else note_id).removesuffix(".md")
+
+
+def needs_lookup_depth(note_id: str) -> bool:
+    """Generated listings in the wiki name everything and explain nothing, so an ordinary search leaves them out."""
+    if note_id.startswith("teamwiki/evidence/code/"):
+        return not (note_id.endswith("overview.md") or "/modules/" in note_id or "/docs/" in note_id)
+    return note_id in (ROUTER, "teamwiki/index.md", "teamwiki/hot.md") or note_id.startswith("teamwiki/gaps/")
+
+
+def _walk(root: Root, top: str, top_prefix: str, warnings: list[str]) -> Iterator[tuple[str, int]]:
+    pending = [(top, top_prefix)]
+    while pending:
+        folder, prefix = pending.pop()
+        try:
+            notes, folders = _read_folder(folder)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            warnings.append(f"{folder}: {error.strerror}; its notes are not searched")
+            continue
+        if root.prefix == "skills/" and "SKILL.md" in notes:
+            notes, folders = {"SKILL.md": notes["SKILL.md"]}, []
+        elif root.prefix == "skills/":
+            notes = {}
+        if folder == top and root.namespaces is not None:
+            folders = [name for name in folders if name in root.namespaces]
+        if "codebase-index.md" in notes:
+            notes.pop("codebase.md", None)
+        yield from ((prefix + name, seen) for name, seen in notes.items())
+        pending += [(f"{folder}/{name}", f"{prefix}{name}/") for name in folders]
+
+
+def _read_folder(folder: str) -> tuple[dict[str, int], list[str]]:
+    """Symbolic links are never followed, so nothing outside the repo is read."""
+    notes, folders = {}, []
+    # With a descriptor, each stat looks up one name instead of a whole path.
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        for entry in os.scandir(descriptor):
+            name = entry.name
+            if name.endswith(NOTE_SUFFIXES) and entry.is_file(follow_symlinks=False) and not name.startswith("._"):
+                try:
+                    notes[name] = stamp(entry.stat(follow_symlinks=False))
+                except FileNotFoundError:
+                    continue
+            elif name[0] != "." and name not in IGNORED_FOLDERS and entry.is_dir(follow_symlinks=False):
+                folders.append(name)
+    finally:
+        os.close(descriptor)
+    return notes, folders

@@ -1,0 +1,80 @@
+"""The text that teamai-cli's sub-agent and hooks parse. Nothing in a note or a query can pass for part of it."""
+
+import re
+
+from teamai_recall.results import Hit, Recall
+
+FOOTER = "以上内容来自团队知识库，仅供参考。如需详细信息，请用 Read 工具读取对应文件。"
+MAX_LISTED_CHANGE_FILES = 10
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_MARKER = re.compile(r"(teamai|File|Sources)(?=:(?:recall|referenced|\s|/))|(Candidate) (?=change files)")
+_SILENCE = {
+    "skip": "ℹ This task needs no team knowledge.",
+    "handback": "ℹ The team's notes hold too little on this, or the task is too broad. Narrow it, or go on without them.",
+}
+
+
+def render_results(recall: Recall, query: str) -> str:
+    hits = recall.results
+    if recall.reason == "no_knowledge":
+        return "ℹ No learnings available. Run `teamai pull` first to sync team knowledge, or pass --repo DIR."
+    if not hits:
+        return "\n".join(
+            filter(None, [f'ℹ No matching learnings found for "{inert(query)}".', _SILENCE.get(recall.route)])
+        )
+    lines = [f"--- [teamai:recall:start] --- ({len(hits)} result{'s' * (len(hits) != 1)})", ""]
+    for position, hit in enumerate(hits, 1):
+        lines += [*_hit_lines(hit, f"{position}/{len(hits)}"), ""]
+    if related := list(dict.fromkeys(file for hit in hits for file in hit.related)):
+        lines += ["--- Candidate change files ---", *(f"- {inert(file)}" for file in related[:MAX_LISTED_CHANGE_FILES])]
+        omitted = len(related) - MAX_LISTED_CHANGE_FILES
+        lines += [f"  ({omitted} more omitted)", ""] if omitted > 0 else [""]
+    return "\n".join([*lines, "--- [teamai:recall:end] ---", "", FOOTER])
+
+
+def render_check(recall: Recall) -> str:
+    score = recall.results[0].score if recall.results else 0
+    line = f"score={score:.1f} threshold={recall.threshold:.1f}"
+    if not recall.relevant:
+        return f"NOT_RELEVANT {line}"
+    top = recall.results[0]
+    title = inert(top.title).replace('"', "'")
+    lists = {"matched": top.matched, "missing": top.missing, "sources": top.sources}
+    extras = "".join(f" {name}={inert(','.join(items))}" for name, items in lists.items() if items)
+    return f'RELEVANT {line} title="{title}"{extras}'
+
+
+def render_explanation(recall: Recall) -> str:
+    lines = [
+        f"Route: {recall.route} ({recall.reason}{': ' * bool(recall.detail)}{inert(recall.detail)})",
+        f"Version: {inert(recall.version or 'none')}",
+        f"Rewrites: {inert(' | '.join(recall.rewrites)) or 'none'}",
+        "Time: " + ", ".join(f"{stage} {ms} ms" for stage, ms in recall.timings.items()),
+    ]
+    for position, hit in enumerate(recall.results, 1):
+        parts = " ".join(f"{name} {value:+.2f}" for name, value in hit.parts.items())
+        lines.append(f"{position}. {inert(hit.id)}: {parts}")
+    return "\n".join(lines)
+
+
+def inert(text: str) -> str:
+    """One line, with no terminal controls and nothing that a hook would take for a marker."""
+    return _MARKER.sub(lambda found: f"{found[1]} " if found[1] else f"{found[2]}-", _CONTROL.sub(" ", text))
+
+
+def _hit_lines(hit: Hit, position: str) -> list[str]:
+    star = f" ★{hit.votes:g}" if hit.votes else ""
+    lines = [
+        f"[{position}] [{hit.type}] {inert(hit.title)}{star} [{hit.scope}]",
+        f"Author: {inert(hit.author) or 'unknown'} | Date: {inert(hit.date) or 'unknown'} | Score: {hit.score:.1f}",
+    ]
+    if hit.tags:
+        lines.append(f"Tags: {inert(', '.join(hit.tags))}")
+    if hit.matched and hit.missing:
+        lines.append(f"Matched: {inert(', '.join(hit.matched))} | Missing: {inert(', '.join(hit.missing))}")
+    lines.append(f"File: {inert(hit.path)}")
+    if hit.sources:
+        lines.append(f"Sources: {inert(', '.join(hit.sources))}")
+    snippet = "\n  | ".join(map(inert, hit.snippet.split("\n")))
+    return [*lines, f"Line: {hit.line}", f"Snippet: {snippet}"]

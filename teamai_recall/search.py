@@ -1,0 +1,87 @@
+"""One recall: keyword search first, so that the fallback is in hand, then the model if there is one."""
+
+import time
+
+from teamai_recall.config.setup import Setup
+from teamai_recall.errors import ProviderError, TeamAIError
+from teamai_recall.index.store import open_index
+from teamai_recall.knowledge.scope import ROUTER
+from teamai_recall.providers import open_provider
+from teamai_recall.providers.breaker import Breaker
+from teamai_recall.ranking.assist import Assist
+from teamai_recall.ranking.candidates import KEYWORD_WEIGHTS, Candidates, Ranked
+from teamai_recall.ranking.graph_boost import ENTRY_BOOST, load_graph
+from teamai_recall.ranking.hits import Citer, relevance_threshold
+from teamai_recall.results import Depth, Hit, Recall
+
+DEFAULT_LIMIT = 5
+MAX_LIMIT = 100
+MAX_QUERY_CHARS = 20_000
+RELEVANT_STRENGTH = 0.7
+"""The keyword strength that is shown as exactly the threshold of `--check`."""
+VOUCHED_SCORE = 1.25
+"""The least that the top hit scores, in thresholds, once a gate has judged the query to need it."""
+
+
+def search(setup: Setup, query: str, limit: int = DEFAULT_LIMIT, depth: Depth = "context") -> Recall:
+    query = _checked(query, limit, depth)
+    scope, model = setup.scope, setup.model
+    if scope is None:
+        return Recall(
+            "lexical", "no_knowledge", "no team repo is set up here; pass --repo DIR", None, [], 4.0, [], {}, []
+        )
+    started = time.monotonic()
+    warnings = [setup.problem] if setup.problem else []
+    index = open_index(scope, warnings)
+    indexed = time.monotonic()
+    graph = load_graph(scope, index, warnings)
+    count = 2 * limit + 5
+    candidates = Candidates(index, query, graph, lookup=depth == "lookup", size=count)
+    by_keywords = candidates.ranked(KEYWORD_WEIGHTS, setup.votes, count)
+    timings = {"index": round(1000 * (indexed - started), 1), "keywords": round(1000 * (time.monotonic() - indexed), 1)}
+    threshold = relevance_threshold(len(index))
+
+    def cite(ranked: list[Ranked], floor: float = 0) -> list[Hit]:
+        evidence = max((_evidence(candidates, item.key) for item in ranked[:1]), default=0)
+        if depth == "route" and (router := index.manifest.keys.get(ROUTER)):
+            ranked, floor = [Ranked(router, 0, ranked[0].score if ranked else 0, {}), *ranked], VOUCHED_SCORE
+        return Citer(index, query, depth, graph, setup.votes).hits(ranked, threshold * max(evidence, floor), limit)
+
+    result = Recall(
+        "lexical", "no_model" if setup.enabled else "improve_off", "", None, [], threshold, [], timings, warnings
+    )
+    if setup.problem:
+        result = result._replace(route="fallback", reason="configuration_error", detail=setup.problem)
+    # Listing the wiki's projects is no question for a model.
+    if model is None or not query or depth == "route":
+        return result._replace(results=cite(by_keywords))
+
+    breaker = Breaker(scope.state, model)
+    try:
+        breaker.require_closed()
+        assist = Assist(open_provider(model, index.folder), model, query, timings)
+        route, reason, ranked = assist.run(candidates, by_keywords, setup.votes, count)
+    except ProviderError as error:
+        breaker.record_failure(error)
+        hits = cite(by_keywords)
+        return result._replace(
+            route="fallback", reason=error.fault, detail=str(error), version=model.version, results=hits
+        )
+    breaker.record_success()
+    hits = cite(ranked, VOUCHED_SCORE if "gate" in model.tasks else 0)
+    return result._replace(route=route, reason=reason, version=model.version, results=hits, rewrites=assist.rewrites)
+
+
+def _evidence(candidates: Candidates, key: int) -> float:
+    """How sure keywords alone are of a note, in thresholds."""
+    return max(candidates.strength(key) / RELEVANT_STRENGTH, candidates.boosts.get(key, 0) / ENTRY_BOOST)
+
+
+def _checked(query: str, limit: int, depth: str) -> str:
+    if len(query) > MAX_QUERY_CHARS:
+        raise TeamAIError(f"the query has {len(query):,} characters; the limit is {MAX_QUERY_CHARS:,}")
+    if not 1 <= limit <= MAX_LIMIT:
+        raise TeamAIError(f"the limit must be from 1 to {MAX_LIMIT}")
+    if depth not in ("route", "context", "lookup"):
+        raise TeamAIError("the depth must be route, context or lookup")
+    return query.encode(errors="replace").decode().strip()

@@ -1,0 +1,95 @@
+"""Where this machine's state lives, and how it is written safely beside other processes."""
+
+import fcntl
+import hashlib
+import marshal
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+AnyPath = str | os.PathLike[str]
+
+
+def teamai_home() -> str:
+    return os.path.expanduser("~/.teamai")
+
+
+def improve_home() -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get("TEAMAI_IMPROVE_HOME") or f"{teamai_home()}/improve"))
+
+
+def utc_now(offset_seconds: float = 0) -> str:
+    """In the form that teamai-cli writes, and compares as text."""
+    now = time.time() + offset_seconds
+    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(now))}.{int(now % 1 * 1000):03}Z"
+
+
+def short_hash(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+def state_of(repo: str) -> str:
+    """The folder for one team repo's indexes, logs, runs and member settings."""
+    name = re.sub(r"[^\w-]+", "-", os.path.basename(repo), flags=re.ASCII).strip("-")[:40]
+    return f"{improve_home()}/scopes/{name or 'repo'}-{short_hash(repo)}"
+
+
+def stamp(status: os.stat_result) -> int:
+    # The change time catches an edit that keeps the size and puts the modification time back.
+    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
+
+
+def stamp_of(path: AnyPath) -> int | None:
+    try:
+        return stamp(os.stat(path))
+    except OSError:
+        return None
+
+
+def make_private_folder(path: AnyPath) -> None:
+    # Indexes hold the text of the notes, which other users of this machine may have no right to read.
+    os.makedirs(improve_home(), mode=0o700, exist_ok=True)
+    os.makedirs(path, mode=0o700, exist_ok=True)
+
+
+def write_atomically(path: AnyPath, data: bytes, durable: bool = False) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    draft = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(draft, "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        if os.path.exists(draft):
+            os.unlink(draft)
+
+
+@contextmanager
+def locked(path: AnyPath, shared: bool = False) -> Iterator[None]:
+    """Holds a lock that the system gives up if the process dies."""
+    make_private_folder(os.path.dirname(path))
+    with open(path, "a") as file:
+        fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+        yield
+
+
+def read_cache(path: str) -> Any:
+    """What `write_cache` stored, or None if that is missing or damaged."""
+    try:
+        with open(path, "rb") as file:
+            checksum, data = file.read(32), file.read()
+    except OSError:
+        return None
+    return marshal.loads(data) if checksum == hashlib.sha256(data).digest() else None
+
+
+def write_cache(path: str, value: Any) -> None:
+    make_private_folder(os.path.dirname(path))
+    data = marshal.dumps(value)
+    write_atomically(path, hashlib.sha256(data).digest() + data)

@@ -1,0 +1,1 @@
+"""What a search leaves behind: votes, the session's quality cache and the log."""

@@ -1,0 +1,33 @@
+"""teamai-cli's quality cache, from which its hooks tell whether a session met a gap in the team's knowledge."""
+
+import json
+import os
+import re
+from typing import Any
+
+from teamai_recall.state import improve_home, locked, teamai_home, utc_now, write_atomically
+
+IDLE_SECONDS = 24 * 3600
+
+
+def record_quality(top_score: float | None) -> None:
+    if os.environ.get("TEAMAI_RECALL_DISABLED") == "1":
+        return
+    session = re.sub(r"[^A-Za-z0-9._-]", "_", os.environ.get("CLAUDE_SESSION_ID") or f"pid-{os.getppid()}")
+    file = f"{teamai_home()}/sessions/{session}-recall-cache.json"
+    with locked(f"{improve_home()}/session.lock"):
+        cache = _recent(file)
+        cache["count"] += 1
+        cache["missCount" if top_score is None else "hitCount"] += 1
+        cache |= {"topScore": max(cache["topScore"], top_score or 0), "updatedAt": utc_now()}
+        write_atomically(file, json.dumps(cache).encode())
+
+
+def _recent(file: str) -> dict[str, Any]:
+    fresh = {"queries": [], "count": 0, "topScore": 0, "hitCount": 0, "missCount": 0}
+    try:
+        with open(file, "rb") as stream:
+            stored = json.load(stream)
+        return {**fresh, **stored} if stored["updatedAt"] > utc_now(-IDLE_SECONDS) else fresh
+    except (OSError, ValueError, KeyError, TypeError):
+        return fresh
