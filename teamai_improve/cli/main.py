@@ -3,7 +3,7 @@
 import os
 import sys
 
-from teamai_improve.cli.peer import hand_over
+from teamai_improve.peer import hand_over
 from teamai_recall.errors import TeamAIError
 
 USAGE = """\

@@ -4,7 +4,7 @@ import json
 import sys
 from typing import NamedTuple, cast
 
-from teamai_improve.cli.peer import hand_over
+from teamai_improve.peer import hand_over
 from teamai_recall.config.setup import Setup, load_setup
 from teamai_recall.errors import TeamAIError
 from teamai_recall.output.text import inert, render_check, render_explanation, render_results

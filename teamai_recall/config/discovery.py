@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from teamai_recall.config.documents import read_yaml
 from teamai_recall.config.inputs import Inputs
 from teamai_recall.errors import InputError, TeamAIError
-from teamai_recall.knowledge.scope import KNOWLEDGE_FOLDERS, Root, Scope
+from teamai_recall.knowledge.scope import KNOWLEDGE_FOLDERS, Root, Scope, team_roots
 from teamai_recall.state import state_of, teamai_home
 
 
@@ -64,8 +64,7 @@ def folder_scope(repo: str, inputs: Inputs) -> Scope:
         return Scope(repo, "project", state_of(repo), (Root(repo, "", "project"),))
     sides = [side for side in (repo, os.path.dirname(repo)) if _same_repository(f"{side}/learnings-wt", repo, inputs)]
     roots = [Root(f"{side}/learnings-wt/learnings", "learnings/", "project") for side in sides]
-    roots += [Root(f"{repo}/{folder}", f"{folder}/", "project") for folder in KNOWLEDGE_FOLDERS]
-    return Scope(repo, "project", state_of(repo), tuple(roots))
+    return Scope(repo, "project", state_of(repo), (*roots, *team_roots(repo, "project")))
 
 
 def _configured_scope(inputs: Inputs) -> Scope | None:
@@ -103,7 +102,7 @@ def _scope_of(config: _MemberConfig, name: str, data_home: str, workspace: str |
         learnings.append(f"{data_home}/learnings")
     namespaces = _active_namespaces(repo, config.projects or [], inputs)
     roots = [Root(folder, "learnings/", name, namespaces) for folder in learnings]
-    roots += [Root(f"{repo}/{folder}", f"{folder}/", name) for folder in KNOWLEDGE_FOLDERS if folder != "learnings"]
+    roots += [root for root in team_roots(repo, name) if root.prefix != "learnings/"]
     votes = f"{repo}/votes" if config.repo.kind == "http" else f"{side}/reports-wt/votes"
     return Scope(repo, name, state_of(repo), tuple(roots), workspace, config.username, votes)
 

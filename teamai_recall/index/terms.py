@@ -34,6 +34,10 @@ def is_han(text: str) -> bool:
     return "\u3400" <= text[0] <= "\u9fff"
 
 
+def has_han(text: str) -> bool:
+    return any(map(is_han, text))
+
+
 def chunks(text: str) -> list[str]:
     """Runs of Han characters, and words with their inner dots and hyphens, as typed apart from width."""
     return _CHUNK.findall(unicodedata.normalize("NFKC", text))

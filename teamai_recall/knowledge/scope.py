@@ -40,6 +40,10 @@ Listing = dict[str, tuple[int, int]]
 """For each note's id, the position of its root and the stamp of its file."""
 
 
+def team_roots(repo: str, scope: str) -> tuple[Root, ...]:
+    return tuple(Root(f"{repo}/{folder}", f"{folder}/", scope) for folder in KNOWLEDGE_FOLDERS)
+
+
 def list_notes(roots: tuple[Root, ...], warnings: list[str]) -> Listing:
     listing: Listing = {}
     for position, root in reversed(list(enumerate(roots))):

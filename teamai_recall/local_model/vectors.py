@@ -66,6 +66,9 @@ class Shelf:
             self.rows = unit(np.concatenate([vectors[key] for key in self.keys]))
             self._means = unit(np.stack([part.sum(axis=0) for part in np.split(self.rows, self.bounds[1:-1])]))
 
+    def rows_of(self, key: int) -> slice:
+        return slice(self.bounds[self.position[key]], self.bounds[self.position[key] + 1])
+
     def closeness(self, query: Floats) -> float:
         return float((self.rows @ query).max()) if self.keys else 0.0
 
@@ -78,7 +81,7 @@ class Shelf:
         hints = {self.position[item.key]: item for item in evidence if item.key in self.position}
         found = []
         for position in dict.fromkeys([*np.argsort(-best)[:NEAREST_NOTES].tolist(), *hints]):
-            own = cosines[self.bounds[position] : self.bounds[position + 1]].copy()
+            own = cosines[self.rows_of(self.keys[position])].copy()
             hint = hints.get(position)
             if hint and hint.passage < len(own):
                 own[hint.passage] += KEYWORD_PULL * hint.coverage

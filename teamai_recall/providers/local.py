@@ -23,7 +23,7 @@ class LocalProvider:
         self._model, self._index_folder = model, index_folder
 
     def health(self) -> Health:
-        if not self._process_id():
+        if not self.is_running():
             return Health(True, "not running; it starts with the next search")
         try:
             pending = self._call({"task": "status"}, time.monotonic() + 0.5)["pending"]
@@ -42,6 +42,9 @@ class LocalProvider:
         deadline = time.monotonic() + patience
         while self._call({"task": "status"}, deadline)["pending"]:
             time.sleep(0.2)
+
+    def is_running(self) -> bool:
+        return self._process_id() is not None
 
     def stop(self) -> None:
         import signal
@@ -82,14 +85,14 @@ class LocalProvider:
                 connection.close()
             else:
                 return connection
-            if not started and not self._process_id():
-                self._start()
+            if not started and not self.is_running():
+                self.start()
                 started = True
             if time.monotonic() + POLL_SECONDS > deadline:
                 raise ProviderError("model_loading", "the model is still loading")
             time.sleep(POLL_SECONDS)
 
-    def _start(self) -> None:
+    def start(self) -> None:
         import subprocess
 
         server = ["-P", "-m", "teamai_recall.local_model.server", self._model.location, self._model.digest]

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 API_KEY_VARIABLE = "TEAMAI_RECALL_API_KEY"
+RERANK_REACH = 12.0
+"""About the widest gap between two rerank scores. A note further behind than this can buy cannot win."""
 
 Task = Literal["gate", "rewrite", "rerank"]
 Decision = Literal["recall", "skip", "handback"]

@@ -4,13 +4,11 @@ import time
 from typing import NamedTuple
 
 from teamai_recall.errors import ProviderError
-from teamai_recall.providers.protocol import Evidence, Model, ModelProvider, Reply, Request, Task
+from teamai_recall.providers.protocol import RERANK_REACH, Evidence, Model, ModelProvider, Reply, Request, Task
 from teamai_recall.ranking.candidates import KEYWORD_WEIGHTS, Candidates, Ranked
 from teamai_recall.results import Route
 
 MAX_RERANKED = 10
-RERANK_REACH = 12.0
-"""About the widest gap between two rerank scores. A note further behind than this can buy cannot win."""
 
 
 class Outcome(NamedTuple):

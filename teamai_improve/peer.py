@@ -23,6 +23,16 @@ def find_peer() -> str | None:
     return next((command for command in commands_on_path() if not is_ours(command) and command not in _tried()), None)
 
 
+def path_problem() -> str:
+    """Why an agent that runs `teamai` would not reach us, and how to mend it. Empty if it would."""
+    commands = commands_on_path()
+    if commands and is_ours(commands[0]):
+        return ""
+    found = f"`teamai` on PATH is {commands[0]}" if commands else "`teamai` is not on PATH"
+    folder = os.path.dirname(os.path.abspath(sys.argv[0]))
+    return f'Agents are not reaching Improve: {found}. Add to your shell profile: export PATH="{folder}:$PATH"'
+
+
 def hand_over(arguments: list[str]) -> None:
     """Becomes teamai-cli, so that output, signals and exit status are its own. Returns only if there is none."""
     if peer := find_peer():

@@ -1,0 +1,1 @@
+"""Judges a bundle on the golden cases."""

@@ -1,0 +1,67 @@
+"""Scores a system's answers. A real question that gets no answer scores zero."""
+
+import os
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from teamai_improve.evaluation.systems import Answer
+from teamai_improve.inputs.cases import Case
+from teamai_recall.index.terms import has_han
+
+# Compiling ranx's kernels takes a minute; interpreting them for a few hundred cases takes no time.
+os.environ.setdefault("NUMBA_DISABLE_JIT", "1")
+import ranx
+
+RANKING_METRICS = {"ndcg@5": "ndcg@5", "mrr@5": "mrr@5", "hit_rate@5": "hitRate@5"}
+
+
+class Scored(NamedTuple):
+    metrics: dict[str, float]
+    by_language: dict[str, dict[str, float]]
+    utility: dict[str, float]
+    """For each case: nDCG@5 for a question, and for a skip case 1 if nothing was returned."""
+
+
+def score(cases: list[Case], answers: list[Answer]) -> Scored:
+    ranking = _ranking_scores(cases, answers)
+    pairs = list(zip(cases, answers, strict=True))
+    utility = {c.id: ranking["ndcg@5"][c.id] if c.relevant else float(not answer.notes) for c, answer in pairs}
+    languages = {"zh": [p for p in pairs if has_han(p[0].query)], "en": [p for p in pairs if not has_han(p[0].query)]}
+    by_language = {name: _summary(some, ranking, utility) for name, some in languages.items() if some}
+    return Scored(_summary(pairs, ranking, utility), by_language, utility)
+
+
+def _ranking_scores(cases: list[Case], answers: list[Answer]) -> dict[str, dict[str, float]]:
+    asked = [(case, answer) for case, answer in zip(cases, answers, strict=True) if case.relevant and answer.notes]
+    scores = {name: {case.id: 0.0 for case in cases if case.relevant} for name in RANKING_METRICS.values()}
+    if asked:
+        qrels = ranx.Qrels({case.id: case.relevant for case, _ in asked})
+        run = ranx.Run({case.id: {note: 1 / rank for rank, note in enumerate(a.notes, 1)} for case, a in asked})
+        with warnings.catch_warnings(action="ignore"):
+            ranx.evaluate(qrels, run, list(RANKING_METRICS))
+        for theirs, ours in RANKING_METRICS.items():
+            scores[ours] |= {case: float(value) for case, value in run.scores[theirs].items()}
+    return scores
+
+
+def _summary(
+    pairs: list[tuple[Case, Answer]], ranking: dict[str, dict[str, float]], utility: dict[str, float]
+) -> dict[str, float]:
+    """A figure with no cases behind it is left out, not made up."""
+    questions = [(case, answer) for case, answer in pairs if case.relevant]
+    columns: dict[str, list[float]] = {
+        "endToEnd": [utility[case.id] for case, _ in pairs],
+        **{name: [scores[case.id] for case, _ in questions] for name, scores in ranking.items()},
+        "gatePrecision": [bool(case.relevant) for case, answer in pairs if answer.notes],
+        "gateRecall": [bool(answer.notes) for _, answer in questions],
+        "irrelevantRecall": [bool(answer.notes) for case, answer in pairs if not case.relevant],
+        "fallbackRate": [answer.route == "fallback" for _, answer in pairs],
+        "timeoutRate": [answer.reason == "timeout" for _, answer in pairs],
+    }
+    figures = {name: round(float(np.mean(values)), 4) for name, values in columns.items() if values}
+    if times := [answer.milliseconds for _, answer in questions]:
+        figures |= {f"p{rank}Ms": round(float(np.percentile(times, rank))) for rank in (50, 95)}
+        figures["secondsPer1000"] = round(float(np.mean(times)))
+    return figures

@@ -1,0 +1,42 @@
+"""The record of one evaluation. Its digest in the registry is what lets a version serve."""
+
+from typing import Any
+
+from teamai_recall.config.documents import Strict
+from teamai_recall.config.registry import Verdict
+from teamai_recall.providers.protocol import Task
+
+COLUMNS = {
+    "endToEnd": "End to end",
+    "ndcg@5": "nDCG@5",
+    "mrr@5": "MRR",
+    "hitRate@5": "Hit@5",
+    "gateRecall": "Answered",
+    "irrelevantRecall": "Irrelevant",
+    "fallbackRate": "Fallback",
+    "p50Ms": "p50 ms",
+    "p95Ms": "p95 ms",
+}
+
+
+class Report(Strict):
+    format_version: int = 1
+    bundle_digest: str
+    verdict: Verdict
+    reasons: list[str]
+    golden_hash: str
+    tasks: list[Task]
+    current_version: str | None
+    metrics: dict[str, dict[str, float]]
+    by_language: dict[str, dict[str, dict[str, float]]]
+    cases: list[dict[str, Any]]
+
+
+def comparison_rows(metrics: dict[str, dict[str, float]]) -> list[list[str]]:
+    """A header, then a row for each system."""
+
+    def cell(figures: dict[str, float], column: str) -> str:
+        return "-" if column not in figures else f"{figures[column]:.{0 if column.endswith('Ms') else 3}f}"
+
+    rows = [[name, *(cell(figures, column) for column in COLUMNS)] for name, figures in metrics.items()]
+    return [["System", *COLUMNS.values()], *rows]

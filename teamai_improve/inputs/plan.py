@@ -1,0 +1,59 @@
+"""Reads and checks all that a run needs, so that a bad file stops it before any training."""
+
+from pathlib import Path
+
+from teamai_improve.inputs.cases import Case, golden_file, read_cases, read_golden
+from teamai_improve.inputs.recipe import Recipe, find_recipe, read_recipe
+from teamai_improve.inputs.revision import Revision, pin_revision
+from teamai_recall.config.artifacts import open_store
+from teamai_recall.config.documents import Strict
+from teamai_recall.config.inputs import Inputs
+from teamai_recall.config.registry import read_registry
+from teamai_recall.config.settings import Settings, load_settings
+from teamai_recall.errors import TeamAIError
+from teamai_recall.knowledge.scope import Scope
+
+
+class Plan(Strict):
+    recipe: Recipe
+    settings: Settings
+    revision: Revision
+    golden: list[Case]
+    labelled: list[Case]
+
+    @property
+    def repo(self) -> str:
+        return self.revision.repo
+
+    def cautions(self) -> list[str]:
+        notes = []
+        if count := self.revision.uncommitted:
+            notes.append(f"{count} Markdown file(s) have uncommitted changes, which this run does not see")
+        if shortfall := golden_shortfall(self.golden, self.recipe):
+            notes.append(
+                f"{shortfall} in {golden_file(self.repo)}; until then no verdict can be better than inconclusive"
+            )
+        return notes
+
+
+def make_plan(scope: Scope, recipe_name: str | None, samples_file: str | None) -> Plan:
+    settings = load_settings(scope, Inputs()).settings
+    recipe = read_recipe(find_recipe(scope.repo, recipe_name))
+    read_registry(scope.repo)
+    open_store(settings.artifact_store, scope.repo)
+    revision = pin_revision(scope.repo)
+    if not revision.note_ids:
+        raise TeamAIError(f"{scope.repo} holds no Markdown notes to learn from")
+    labelled = read_cases(Path(samples_file), revision.note_ids) if samples_file else []
+    golden = read_golden(scope.repo, revision.note_ids)
+    return Plan(recipe=recipe, settings=settings, revision=revision, golden=golden, labelled=labelled)
+
+
+def golden_shortfall(golden: list[Case], recipe: Recipe) -> str:
+    questions = sum(case.gate == "recall" for case in golden)
+    lacking = {
+        "questions": recipe.gates.min_questions - questions,
+        "skip cases": recipe.gates.min_skip_cases - (len(golden) - questions),
+    }
+    needed = " and ".join(f"{count} more {kind}" for kind, count in lacking.items() if count > 0)
+    return needed and f"the golden cases need {needed}"

@@ -1,0 +1,20 @@
+"""Which team repo an `improve` command is about."""
+
+import os
+from pathlib import Path
+
+from teamai_recall.config.discovery import find_scope
+from teamai_recall.config.inputs import Inputs
+from teamai_recall.errors import TeamAIError
+from teamai_recall.knowledge.scope import Scope
+
+
+def team_scope(repo: str | None) -> Scope:
+    """The folder given; else the team repo that the working directory is in; else the one that teamai-cli set up."""
+    if repo is None:
+        around = (folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / "teamai.yaml").is_file())
+        repo = next(map(str, around), None)
+    scope = find_scope(None if repo is None else os.path.realpath(os.path.expanduser(repo)), Inputs())
+    if scope is None:
+        raise TeamAIError("no team repo is set up here; pass --repo DIR")
+    return scope

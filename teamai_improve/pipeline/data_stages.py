@@ -1,0 +1,89 @@
+"""From a revision to a dataset. These functions know nothing of Dagster."""
+
+from collections import Counter
+
+from pydantic import TypeAdapter
+
+from teamai_improve.pipeline.work import Check, Outcome, Work
+from teamai_improve.progress import Progress
+from teamai_improve.samples.build import build_samples, golden_lookalikes
+from teamai_improve.samples.dataset import read_dataset, write_dataset
+from teamai_improve.samples.sample import LINEAGE, Sample
+from teamai_improve.samples.similarity import near_duplicates
+from teamai_improve.samples.snapshot import write_snapshot
+from teamai_recall.errors import TeamAIError
+from teamai_recall.knowledge.notes import parse_note
+from teamai_recall.knowledge.scope import needs_lookup_depth
+from teamai_recall.redaction import POLICY, find_sensitive
+
+MIN_SAMPLES = 10
+PREVIEWED = 12
+
+_SAMPLES = TypeAdapter(list[Sample])
+
+
+def knowledge_revision(work: Work, progress: Progress) -> Outcome:
+    plan = work.plan
+    for caution in plan.cautions():
+        progress.say(f"warning: {caution}")
+    figures = {
+        "commits": plan.revision.commits,
+        "notes": len(plan.revision.note_ids),
+        "uncommittedNotes": plan.revision.uncommitted,
+        "recipe": plan.recipe.name,
+        "goldenCases": len(plan.golden),
+        "labelledPairs": len(plan.labelled),
+    }
+    return Outcome(figures, {})
+
+
+def redacted_samples(work: Work, progress: Progress) -> Outcome:
+    redactions = write_snapshot(work.plan.revision, work.snapshot, progress)
+    texts = work.snapshot.texts()
+    notes = {name: parse_note(text, name) for name, text in texts.items() if not needs_lookup_depth(name)}
+    samples, dropped = build_samples(work.plan, {name: note for name, note in notes.items() if "\0" not in note.body})
+    own = [sample for sample in samples if sample.document_id]
+    if len(own) < MIN_SAMPLES:
+        raise TeamAIError(
+            f"the notes gave {len(own)} samples and training needs {MIN_SAMPLES}; add notes, or --samples"
+        )
+    # Only hashes go into the evidence, or a failed check would itself be the leak.
+    unsafe = [s.content_hash for s in samples if any(find_sensitive(s.query)) or any(find_sensitive(s.original_text))]
+    unsafe += [name for name, text in texts.items() if any(find_sensitive(text))]
+    lookalikes = [samples[position].content_hash for position in golden_lookalikes(samples, work.plan.golden)]
+    if not unsafe:
+        (work.files / "samples.json").write_bytes(_SAMPLES.dump_json(samples))
+    figures = {
+        "samples": len(samples),
+        "bySource": dict(Counter(sample.source for sample in samples)),
+        "redactions": dict(redactions),
+        "redactionPolicy": POLICY,
+        "droppedAsLikeGolden": dropped,
+    }
+    checks = {
+        "no_secret_remains": Check(not unsafe, {"checked": len(samples) + len(texts), "offenders": unsafe[:20]}),
+        "no_sample_is_a_golden_case": Check(not lookalikes, {"offenders": lookalikes[:20]}),
+    }
+    preview = [[sample.source, sample.query, sample.document_id] for sample in own[:PREVIEWED] if not unsafe]
+    return Outcome(figures, checks, {"preview": [["Source", "Query", "Note"], *preview]})
+
+
+def dataset(work: Work, _: Progress) -> Outcome:
+    folder = write_dataset(_SAMPLES.validate_json((work.files / "samples.json").read_bytes()), work.state / "datasets")
+    work.run.dataset = str(folder)
+    rows = read_dataset(folder)
+    train, validation = ([row.query for row in rows if row.split == split] for split in ("train", "validation"))
+    shared = near_duplicates(train, validation)
+    incomplete = [row.content_hash for row in rows if not all(getattr(row, field) for field in LINEAGE)]
+    figures = {
+        "hash": folder.name,
+        "folder": str(folder),
+        "trainRows": len(train),
+        "validationRows": len(validation),
+        "bytes": sum(file.stat().st_size for file in folder.iterdir()),
+    }
+    checks = {
+        "splits_share_no_near_duplicate": Check(not shared, {"pairs": len(shared)}),
+        "every_row_has_lineage": Check(not incomplete, {"offenders": incomplete[:20]}),
+    }
+    return Outcome(figures, checks)

@@ -1,0 +1,1 @@
+"""Writes the registry, and reports on what is serving."""

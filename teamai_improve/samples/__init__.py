@@ -1,0 +1,1 @@
+"""Redacted training samples, and the dataset that holds them."""

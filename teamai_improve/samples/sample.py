@@ -1,0 +1,31 @@
+"""One row of the dataset, with where it came from."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+GENERATOR = "notes-v1"
+
+
+class Sample(BaseModel):
+    query: str
+    gate: Literal["recall", "skip"]
+    source: str
+    """A recipe's data source, `labelled`, or the name of a file of seeds."""
+    source_type: Literal["human", "telemetry", "synthetic"]
+    document_id: str = ""
+    """The note that answers the query. Seeds and skip cases have none."""
+    origin_id: str = ""
+    original_text: str = ""
+    """The words of the origin that the query was made from."""
+    revision: str = ""
+    recipe: str = ""
+    generator: str = GENERATOR
+    redaction_status: Literal["clean", "redacted"] = "clean"
+    redaction_policy: str = ""
+    license: str = ""
+    content_hash: str = ""
+    split: Literal["train", "validation"] = "train"
+
+
+LINEAGE = ("source", "source_type", "revision", "recipe", "generator", "redaction_policy", "license", "content_hash")

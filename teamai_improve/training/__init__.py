@@ -1,0 +1,1 @@
+"""Learns from the dataset and exports a bundle."""
