@@ -17,7 +17,7 @@ from teamai_recall.results import Depth, Hit, Recall
 DEFAULT_LIMIT = 5
 MAX_LIMIT = 100
 MAX_QUERY_CHARS = 20_000
-RELEVANT_STRENGTH = 0.7
+RELEVANT_STRENGTH = 0.5
 """The keyword strength that is shown as exactly the threshold of `--check`."""
 VOUCHED_SCORE = 1.25
 """The least that the top hit scores, in thresholds, once a gate has judged the query to need it."""

@@ -66,9 +66,8 @@ def trimmed_tokenizer(folder: Path) -> tuple[dict[str, Any], list[int]]:
 
 
 def load_model(kind: Any, folder: Path, **options: Any) -> Any:
-    model = kind.from_pretrained(
-        folder, dtype=torch.float32, use_safetensors=True, attn_implementation="eager", **options
-    )
+    options |= {"use_safetensors": True, "use_kernels": False, "attn_implementation": "eager"}
+    model = kind.from_pretrained(folder, dtype=torch.float32, **options)
     table = model.get_input_embeddings()
     kept = trimmed_tokenizer(folder)[1]
     model.set_input_embeddings(torch.nn.Embedding.from_pretrained(table.weight[kept], padding_idx=table.padding_idx))

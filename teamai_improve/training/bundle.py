@@ -81,8 +81,8 @@ def _choose_reranker(recipe: Recipe, trained: Trained, stock: Stock, folder: Pat
     rows = [row for group in groups[:GROUPS_FOR_PARITY] for row in stock.reader.pairs(group.query, group.texts)]
     with torch.inference_mode():
         exact = merged(**{name: torch.from_numpy(array) for name, array in stock.reader.padded(rows).items()}).numpy()
-    retrieval = np.array([group.retrieval for group in groups])
-    losses = [-log_softmax(retrieval + trained.weights["rerank"] * s, axis=1)[:, 0].mean() for s in (before, after)]
+    retrieval, weight = np.array([group.retrieval for group in groups]), np.array([[group.weight] for group in groups])
+    losses = [-log_softmax(retrieval + weight * s, axis=1)[:, 0].mean() for s in (before, after)]
     helps = losses[1] < losses[0]
     if not helps:
         shutil.copy(stock.folder / layout.RERANKER_FILE, file)

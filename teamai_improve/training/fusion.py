@@ -10,15 +10,16 @@ from scipy.special import log_softmax
 from teamai_improve.training.rehearsal import Shortlist
 
 DEFAULT_WEIGHTS = {
-    "note": 1.8,
-    "graph": 1.8,
-    "passage": 3.0,
+    "note": 1.4,
+    "graph": 1.4,
+    "passage": 2.0,
     "title": 0.2,
-    "coverage": 0.3,
+    "coverage": 2.0,
     "rewrite": 2.0,
     "nearest": 25.0,
     "overall": 11.0,
-    "rerank": 0.3,
+    "rerank": 0.65,
+    "rerank_when_covered": 0.12,
 }
 FIRMNESS = 8.0
 """How hard it is to move a weight from its default by a factor of e, in questions' worth of loss."""

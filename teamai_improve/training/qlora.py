@@ -23,6 +23,7 @@ from teamai_improve.progress import Progress
 from teamai_improve.training.base_models import fetch, load_model
 from teamai_improve.training.rehearsal import Shortlist
 from teamai_recall.local_model.encoders import Reader
+from teamai_recall.ranking.assist import rerank_weight
 
 GROUP_SIZE = 4
 GROUPS_PER_STEP = 4
@@ -36,6 +37,8 @@ class Group(NamedTuple):
     query: str
     texts: list[str]
     retrieval: list[float]
+    weight: float
+    """How much the reranker's score would count for this query."""
 
 
 def groups_of(shortlists: list[Shortlist], weights: Mapping[str, float], split: str, seed: int) -> list[Group]:
@@ -45,14 +48,16 @@ def groups_of(shortlists: list[Shortlist], weights: Mapping[str, float], split: 
         wrong = [int(position) for position in np.argsort(-scores) if position != item.answer][:HARD_NEGATIVES]
         if item.sample.split != split or len(wrong) < GROUP_SIZE - 1:
             continue
+        coverages = item.signals[np.argsort(-scores), list(weights).index("coverage")].tolist()
         for _ in range(LABELLED_REPEATS if item.sample.source == "labelled" else 1):
             chosen = [item.answer, *chance.sample(wrong, GROUP_SIZE - 1)]
-            groups.append(Group(item.sample.query, [item.texts[at] for at in chosen], scores[chosen].tolist()))
+            texts = [item.texts[at] for at in chosen]
+            groups.append(Group(item.sample.query, texts, scores[chosen].tolist(), rerank_weight(weights, coverages)))
     return groups
 
 
 def train_adapter(
-    recipe: Recipe, groups: list[Group], rerank_weight: float, reader: Reader, folder: Path, progress: Progress
+    recipe: Recipe, groups: list[Group], reader: Reader, folder: Path, progress: Progress
 ) -> dict[str, Any]:
     set_seed(recipe.seed)
     model = _with_adapter(recipe)
@@ -60,11 +65,12 @@ def train_adapter(
     def collate(batch: list[Group]) -> dict[str, torch.Tensor]:
         rows = reader.padded([row for group in batch for row in reader.pairs(group.query, group.texts)])
         return {name: torch.from_numpy(array) for name, array in rows.items()} | {
-            "labels": torch.tensor([group.retrieval for group in batch])
+            "labels": torch.tensor([[group.weight, *group.retrieval] for group in batch])
         }
 
-    def listwise_loss(outputs: Any, retrieval: torch.Tensor, **_: Any) -> torch.Tensor:
-        blended = retrieval + rerank_weight * outputs.logits.float().view(retrieval.shape)
+    def listwise_loss(outputs: Any, labels: torch.Tensor, **_: Any) -> torch.Tensor:
+        weight, retrieval = labels[:, :1], labels[:, 1:]
+        blended = retrieval + weight * outputs.logits.float().view(retrieval.shape)
         return -blended.log_softmax(dim=1)[:, 0].mean()
 
     arguments = TrainingArguments(
@@ -76,6 +82,7 @@ def train_adapter(
         logging_steps=max(1, recipe.training.steps // 20),
         seed=recipe.seed,
         use_cpu=not torch.cuda.is_available(),
+        bf16=_has_bfloat16(),
         save_strategy="no",
         report_to="none",
         remove_unused_columns=False,
@@ -108,7 +115,10 @@ def _with_adapter(recipe: Recipe) -> Any:
     options: dict[str, Any] = {"device_map": {"": 0 if torch.cuda.is_available() else "cpu"}}
     if recipe.method == "qlora":
         options["quantization_config"] = BitsAndBytesConfig(
-            load_in_4bit=True, bnb_4bit_quant_type="nf4", llm_int8_skip_modules=["classifier"]
+            load_in_4bit=True,
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_compute_dtype=torch.bfloat16 if _has_bfloat16() else torch.float32,
+            llm_int8_skip_modules=["classifier"],
         )
     options |= {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
     base = load_model(AutoModelForSequenceClassification, fetch(recipe.base_model.reranker), **options)
@@ -124,6 +134,13 @@ def _with_adapter(recipe: Recipe) -> Any:
     model = get_peft_model(base, config)
     model.peft_config["default"].base_model_name_or_path = recipe.base_model.reranker.name
     return model
+
+
+def _has_bfloat16() -> bool:
+    """In hardware. Emulated, it is slower than full precision."""
+    if torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class _Counting(TrainerCallback):

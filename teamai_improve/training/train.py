@@ -57,23 +57,21 @@ def train(
     queries = embedder.encoder.embed([sample.query for sample in samples])
     questions = rehearsal.questions_of(samples, queries, hidden)
     progress.say("fitting the gate and the query map")
-    gate = fit_gate(samples, queries, shelf, recipe.seed)
+    gate, gate_figures = fit_gate(samples, queries, shelf, recipe.seed)
     query_map, map_figures = fit_query_map(questions, shelf, recipe.seed)
-    tuning = Tuning(query_map, word_vectors, words, gate.intent, gate.parameters)
+    tuning = Tuning(query_map, word_vectors, words, gate)
     tuning.save(folder)
 
     # Ranked without the map: it has learnt these very samples, and would look better on them than it is.
     unmapped = tuning._replace(query_map=np.zeros_like(query_map))
     shortlists = rehearsal.shortlists_of(questions, hidden, shelf, unmapped, DEFAULT_WEIGHTS, progress)
     weights = fit_weights(shortlists, DEFAULT_WEIGHTS)
-    figures = {"baseParameters": parameters, "passages": len(shelf.rows), "gate": gate.figures, "queryMap": map_figures}
+    figures = {"baseParameters": parameters, "passages": len(shelf.rows), "gate": gate_figures, "queryMap": map_figures}
     if "rerank" in recipe.tasks:
         groups = qlora.groups_of(shortlists, weights, "train", recipe.seed)
         if not groups:
             raise TeamAIError(f"a reranker needs at least {qlora.GROUP_SIZE} notes with samples to learn from")
-        figures |= qlora.train_adapter(
-            recipe, groups, weights["rerank"], stock.reader, folder / ADAPTER_FOLDER, progress
-        )
+        figures |= qlora.train_adapter(recipe, groups, stock.reader, folder / ADAPTER_FOLDER, progress)
     shutil.rmtree(folder / "rehearsal")
     held_out = qlora.groups_of(shortlists, weights, "validation", recipe.seed)[:MAX_HELD_OUT_GROUPS]
     trained = Trained(weights=weights, passages_per_note=per_note, held_out=held_out, figures=figures)

@@ -55,9 +55,10 @@ class Table:
         self, field: str, terms: list[str], limit: int, *conditions: tuple[Occur, Query]
     ) -> list[tuple[float, Any]]:
         query = Query.boolean_query([(Occur.Should, self._matching(field, term)) for term in terms])
-        if conditions:
-            query = Query.boolean_query([(Occur.Must, query), *conditions])
-        return self.searcher.search(query, limit, count=False).hits
+        return self.meeting(limit, (Occur.Must, query), *conditions)
+
+    def meeting(self, limit: int, *conditions: tuple[Occur, Query]) -> list[tuple[float, Any]]:
+        return self.searcher.search(Query.boolean_query(conditions), limit, count=False).hits
 
     def numbers(self, field: str, hits: list[tuple[float, Any]]) -> list[int]:
         return self.searcher.fast_field_values(field, [address for _, address in hits])  # type: ignore[return-value]

@@ -52,7 +52,7 @@ class Service:
             return {"pending": library.pending()}
         query, evidence = message["query"], [Evidence(*item) for item in message["evidence"]]
         if message["task"] == "gate":
-            return {"decision": self._tuning.decide(self._vector(query), library.shelf(), evidence)}
+            return {"decision": self._tuning.gate.decide(self._vector(query), library.shelf(), evidence)}
         if message["task"] == "rewrite":
             return self._tuning.rewrite(self._vector(query), library.shelf(), evidence)._asdict()
         return {"scores": self._rerank(query, evidence, message["seconds"])}

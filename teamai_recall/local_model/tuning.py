@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -14,38 +14,47 @@ from teamai_recall.local_model.vectors import Shelf, pack
 from teamai_recall.providers.protocol import Decision, Evidence, Reply
 
 WORDS_PER_REWRITE = 8
+WELL_COVERED = 0.5
+
+
+class Gate(NamedTuple):
+    """A support vector machine on the query's vector, plus a term for how near the nearest passage is."""
+
+    examples: Floats
+    votes: Floats
+    constants: Floats
+    """The kernel's sharpness, the weight of nearness, a bias, and the cosine below which nothing is worth showing."""
+
+    def decide(self, query: Floats, shelf: Shelf, evidence: Sequence[Evidence]) -> Decision:
+        covered = [item for item in evidence if item.coverage > WELL_COVERED]
+        # A note too new to have vectors is one that the gate cannot judge, and an unsure gate searches.
+        if any(item.key not in shelf.position for item in covered):
+            return "recall"
+        sharpness, weight, bias, floor = self.constants
+        closeness = shelf.closeness(query)
+        if self.votes @ np.exp(2 * sharpness * (self.examples @ query - 1)) + weight * closeness + bias < 0:
+            return "skip"
+        return "handback" if closeness < floor and not covered else "recall"
 
 
 class Tuning(NamedTuple):
     query_map: Floats
     word_vectors: Floats
     words: list[str]
-    intent: Floats
-    """Weights on the query's vector: does it read like a question for a team's notes?"""
-    gate: Floats
-    """The weight of the nearest passage's cosine, a bias, and the cosine below which nothing is worth showing."""
-
-    def decide(self, query: Floats, shelf: Shelf, evidence: Sequence[Evidence]) -> Decision:
-        # The best keyword match may be a note so new that the shelf lacks it. An unsure gate searches.
-        if evidence and evidence[0].key not in shelf.position:
-            return "recall"
-        closeness = shelf.closeness(query)
-        weight, bias, floor = self.gate
-        if query @ self.intent + weight * closeness + bias < 0:
-            return "skip"
-        return "handback" if closeness < floor and not any(item.coverage > 0.5 for item in evidence) else "recall"
+    gate: Gate
 
     def rewrite(self, query: Floats, shelf: Shelf, evidence: Sequence[Evidence]) -> Reply:
         nearest = np.argsort(-(self.word_vectors @ query))[:WORDS_PER_REWRITE]
-        queries = [" ".join(self.words[position] for position in nearest)] if self.words else []
-        return Reply(queries=queries, neighbours=shelf.neighbours(unit(query + query @ self.query_map), evidence))
+        rewritten = " ".join(self.words[position] for position in nearest)
+        return Reply(queries=[rewritten], neighbours=shelf.neighbours(unit(query + query @ self.query_map), evidence))
 
     def save(self, folder: Path) -> None:
-        tensors = {
+        tensors: dict[str, Any] = {
             "queryMap": self.query_map,
             "words": pack(self.word_vectors),
-            "intent": self.intent,
-            "gate": self.gate,
+            "gateExamples": pack(self.gate.examples),
+            "gateVotes": self.gate.votes,
+            "gateConstants": self.gate.constants,
         }
         safetensors.numpy.save_file(tensors, folder / TUNING_FILE)
         (folder / WORDS_FILE).write_text(json.dumps(self.words))
@@ -53,5 +62,5 @@ class Tuning(NamedTuple):
     @classmethod
     def load(cls, folder: Path) -> "Tuning":
         tensors = safetensors.numpy.load_file(folder / TUNING_FILE)
-        words = json.loads((folder / WORDS_FILE).read_bytes())
-        return cls(tensors["queryMap"], unit(tensors["words"]), words, tensors["intent"], tensors["gate"])
+        gate = Gate(unit(tensors["gateExamples"]), tensors["gateVotes"], tensors["gateConstants"])
+        return cls(tensors["queryMap"], unit(tensors["words"]), json.loads((folder / WORDS_FILE).read_bytes()), gate)

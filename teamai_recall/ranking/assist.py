@@ -1,6 +1,7 @@
 """The model's part of a search: gate, rewrite and rerank, all within one deadline."""
 
 import time
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from teamai_recall.errors import ProviderError
@@ -9,12 +10,19 @@ from teamai_recall.ranking.candidates import KEYWORD_WEIGHTS, Candidates, Ranked
 from teamai_recall.results import Route
 
 MAX_RERANKED = 10
+FULL_COVERAGE = 0.65
 
 
 class Outcome(NamedTuple):
     route: Route
     reason: str
     ranked: list[Ranked]
+
+
+def rerank_weight(weights: Mapping[str, float], coverages: Sequence[float]) -> float:
+    """A small reranker adds much where keywords fail, as across languages, and little where they cover the query."""
+    covered = min(max(coverages[:3]) / FULL_COVERAGE, 1)
+    return (1 - covered) * weights["rerank"] + covered * weights.get("rerank_when_covered", weights["rerank"])
 
 
 class Assist:
@@ -43,7 +51,7 @@ class Assist:
         return self._rerank(candidates, ranked)
 
     def _rerank(self, candidates: Candidates, ranked: list[Ranked]) -> Outcome:
-        weight = self._weights["rerank"]
+        weight = rerank_weight(self._weights, [candidates.signals[item.key]["coverage"] for item in ranked])
         close = [item for item in ranked[:MAX_RERANKED] if ranked[0].score - item.score < RERANK_REACH * weight]
         if len(close) < 2:
             return Outcome("recall", "clear_winner", ranked)

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from teamai_recall.index.store import NoteIndex, Table
 from teamai_recall.index.terms import query_terms
-from teamai_recall.knowledge.scope import needs_lookup_depth
 from teamai_recall.providers.protocol import Evidence, Neighbour
 from teamai_recall.ranking.graph_boost import Graph
 from teamai_recall.ranking.priors import domain_of, prior
 
 POOL = 30
 PASSAGES_READ = 600
+BREADTH_WEIGHT = 0.15
+"""A long note answers more questions than a short one, which BM25's length penalty overlooks."""
 KEYWORD_WEIGHTS = {"note": 2.5, "graph": 2.5, "passage": 6.0, "title": 1.4, "rewrite": 4.0, "rerank": 1.0}
 
 
@@ -51,8 +52,7 @@ class Candidates:
 
     def add_rewrites(self, queries: Sequence[str], neighbours: Sequence[Neighbour]) -> None:
         """A model may know a note that has just been deleted, so only what the index holds is let in."""
-        live = set(self.index.manifest.keys.values()) if neighbours else set()
-        near = {found.key: found for found in neighbours if found.key in live}
+        near = {found.key: found for found in neighbours}
         terms = query_terms(" ".join(queries))
         rewritten = self._passage_scores(terms)
         self._admit([*self._visible(near), *list(rewritten)[: self._size // 3]])
@@ -73,7 +73,8 @@ class Candidates:
         shortlist = sorted(parts, key=lambda key: (-sum(parts[key].values()), key))[:count]
         domain = domain_of(self.terms)
         for key in shortlist:
-            if bonus := prior(self.index.note(key), domain, votes):
+            note = self.index.note(key)
+            if bonus := prior(note, domain, votes) + BREADTH_WEIGHT * math.log(len(note.passages)):
                 parts[key]["prior"] = bonus
         found = [Ranked(key, self.best_passage.get(key, 0), sum(parts[key].values()), parts[key]) for key in shortlist]
         by_date = sorted(found, key=lambda item: self.index.note(item.key).date, reverse=True)
@@ -129,10 +130,9 @@ class Candidates:
         return table.numbers("key", hits), [score for score, _ in hits], table.numbers(also, hits) if also else []
 
     def _visible(self, keys: Iterable[int]) -> list[int]:
-        if self._lookup or not (keys := list(keys)):
-            return list(keys)
-        hidden = {key for note_id, key in self.index.manifest.keys.items() if needs_lookup_depth(note_id)}
-        return [key for key in keys if key not in hidden]
+        notes, wanted = self.index.notes, list(keys)
+        conditions = [notes.among(wanted), *([] if self._lookup else [notes.without_lookup_pages()])]
+        return sorted(notes.numbers("key", notes.meeting(len(wanted), *conditions))) if wanted else []
 
     def _ideal_score(self, terms: list[str]) -> float:
         searcher = self.index.passages.searcher
