@@ -5,18 +5,24 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache
 from operator import add
+from typing import TypeVar
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
 HAN = "\u3400-\u9fff"
 MAX_WORD_CHARS = 100
-MAX_CACHED_CHUNKS = 500_000
+MAX_REMEMBERED = 500_000
 STOP_WORDS = frozenset(
     "a an the and or but if of to in on at by for from with as into about is are was were be been being am do does "
     "did doing have has had i me my we our us you your it its this that these those there their they them what "
     "which who why when where how can could should would will shall may might so than then please s t".split()
 )
 
+KeyT = TypeVar("KeyT", str, bytes)
+
+_PUNCTUATION = rb"""!"#$%&'()*+,/:;<=>?@[\]^`{|}~"""
+_PUNCTUATION_TO_SPACE = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
+_WIDE_PUNCTUATION = "，。：（）；、"
 _CHUNK = re.compile(rf"[{HAN}]+|[^\W{HAN}]+(?:[-.][^\W{HAN}]+)*")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _PIECE = re.compile(r"[^-._]+")
@@ -25,7 +31,7 @@ _VERSION = re.compile(r"\d+(?:\.\d+)+")
 _QUESTION_WORDS = re.compile(
     "为什么|怎么样|怎么办|是什么|有没有|能不能|什么|怎么|怎样|如何|为何|哪些|是否|能否|请问|[吗呢]"
 )
-_stem = (
+_stemmer = (
     TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.ascii_fold()).filter(Filter.stemmer("english")).build()
 )
 
@@ -45,7 +51,12 @@ def chunks(text: str) -> list[str]:
 
 def index_terms(text: str) -> str:
     """The terms of `text`, separated by spaces."""
-    return " ".join(map(_terms_of_chunk.__getitem__, chunks(text)))
+    # A first, rough cut by string methods, which are several times faster than the pattern that makes the exact one.
+    if not text.isascii():
+        for mark in _WIDE_PUNCTUATION:
+            text = text.replace(mark, " ")
+    tokens = text.encode(errors="replace").translate(_PUNCTUATION_TO_SPACE).split()
+    return " ".join(map(_terms_of_token.__getitem__, tokens))
 
 
 def query_terms(query: str) -> list[str]:
@@ -77,35 +88,48 @@ def _converter() -> Callable[[str], str]:
     return convert
 
 
-def _han_terms(run: str) -> str:
-    run = simplified(run)
-    return " ".join(map(add, run, run[1:])) or run
+def _chunk_terms(chunk: str) -> str:
+    if is_han(chunk):
+        run = simplified(chunk)
+        return " ".join(map(add, run, run[1:])) or run
+    if chunk.isdecimal() or (chunk.isalpha() and chunk[1:].islower()):
+        return _stems[chunk]
+    return " ".join(dict.fromkeys(map(_stems.__getitem__, _identifier_forms(chunk))))
 
 
-def _word_terms(word: str) -> str:
-    """A word stands for itself and, when it is an identifier, for each of its parts."""
-    if len(word) > MAX_WORD_CHARS:
-        forms = [piece for piece in _PIECE.findall(word) if len(piece) <= MAX_WORD_CHARS]
-    elif word.isalpha() and word[1:].islower():
-        forms = [word]
-    else:
-        versions = _VERSION.findall(word)
-        rest = _VERSION.sub(" ", word)
-        minors = [version.rpartition(".")[0] for version in versions if version.count(".") > 1]
-        forms = [word, *versions, *minors, *_PIECE.findall(rest.replace(" ", "_")), *_PART.findall(rest)]
+def _identifier_forms(word: str) -> list[str]:
+    """An identifier stands for itself and for each of its parts, and a version also for its minor release."""
+    versions = _VERSION.findall(word) if "." in word else []
+    rest = _VERSION.sub("_", word) if versions else word
+    minors = [version.rpartition(".")[0] for version in versions if version.count(".") > 1]
+    return [word, *versions, *minors, *_PIECE.findall(rest), *_PART.findall(rest)]
+
+
+def _stem_of(form: str) -> str:
     # An acronym such as IT or US is no stop word.
-    kept = (form.lower() for form in forms if form.lower() not in STOP_WORDS or (len(form) > 1 and form.isupper()))
-    return " ".join(dict.fromkeys(_stem.analyze(" ".join(kept))))
+    if len(form) > MAX_WORD_CHARS or (form.lower() in STOP_WORDS and not (len(form) > 1 and form.isupper())):
+        return ""
+    return "".join(_stemmer.analyze(form.lower()))
 
 
-class _TermCache(dict[str, str]):
-    """A plain dict lookup for each repeated word is what keeps indexing quick in Python."""
+def _token_terms(token: bytes) -> str:
+    if token.isalnum():
+        return _chunk_terms(token.decode())
+    return " ".join(map(_chunk_terms, chunks(token.decode())))
 
-    def __missing__(self, chunk: str) -> str:
-        if len(self) > MAX_CACHED_CHUNKS:
+
+class _Memo(dict[KeyT, str]):
+    """A repeated word costs one dict look-up and no Python call, which is what keeps indexing quick."""
+
+    def __init__(self, compute: Callable[[KeyT], str]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: KeyT) -> str:
+        if len(self) > MAX_REMEMBERED:
             self.clear()
-        terms = self[chunk] = _han_terms(chunk) if is_han(chunk) else _word_terms(chunk)
-        return terms
+        value = self[key] = self._compute(key)
+        return value
 
 
-_terms_of_chunk = _TermCache()
+_stems = _Memo(_stem_of)
+_terms_of_token = _Memo(_token_terms)

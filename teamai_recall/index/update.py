@@ -1,8 +1,8 @@
 """Writes added, edited and deleted notes into the index."""
 
 import marshal
-import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from tantivy import Document, Index, IndexWriter, Schema, SchemaBuilder
@@ -50,9 +50,8 @@ def update_index(folder: str, roots: tuple[Root, ...], listing: Listing, manifes
         if prepared.key:
             keys[prepared.id] = prepared.key
             _add(prepared, notes, passages)
-    for writer in writers:
-        writer.commit()
-        writer.wait_merging_threads()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(_commit, writers))
     manifest = Manifest(listing, keys, problems, manifest.replaced + len(stale), index_files(folder))
     write_cache(f"{folder}/manifest", tuple(manifest))
     return manifest
@@ -60,9 +59,14 @@ def update_index(folder: str, roots: tuple[Root, ...], listing: Listing, manifes
 
 def _writer(folder: str, table: str) -> IndexWriter:
     make_private_folder(f"{folder}/{table}")
-    index = Index(_schema(table), os.fspath(f"{folder}/{table}"))
+    index = Index(_schema(table), f"{folder}/{table}")
     index.config_reader("manual")
     return index.writer(WRITER_HEAP_BYTES, 1)
+
+
+def _commit(writer: IndexWriter) -> None:
+    writer.commit()
+    writer.wait_merging_threads()
 
 
 def _schema(table: str) -> Schema:

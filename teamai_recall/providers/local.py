@@ -44,15 +44,15 @@ class LocalProvider:
             time.sleep(0.2)
 
     def is_running(self) -> bool:
-        return self._process_id() is not None
+        return self.process_id() is not None
 
     def stop(self) -> None:
         import signal
 
-        if process := self._process_id():
+        if process := self.process_id():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(process, signal.SIGKILL)
-            while self._process_id() == process:
+            while self.process_id() == process:
                 time.sleep(POLL_SECONDS)
 
     def _call(self, message: dict[str, Any], deadline: float, may_retry: bool = True) -> dict[str, Any]:
@@ -100,7 +100,7 @@ class LocalProvider:
         command = [sys.executable, *server, self._index_folder]
         subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, cwd="/", start_new_session=True, check=False)
 
-    def _process_id(self) -> int | None:
+    def process_id(self) -> int | None:
         """The lock is held for as long as the process lives, so the id in it is never a stranger's."""
         with open(f"{socket_path(self._model.digest)}.lock", "a+") as lock:
             try:
