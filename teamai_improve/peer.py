@@ -3,6 +3,8 @@
 import os
 import sys
 
+from teamai_recall.state import short_hash
+
 _TRIED = "TEAMAI_IMPROVE_HANDED_TO"
 
 
@@ -20,13 +22,14 @@ def is_ours(command: str) -> bool:
 
 
 def find_peer() -> str | None:
-    return next((command for command in commands_on_path() if not is_ours(command) and command not in _tried()), None)
+    tried = _tried(sys.argv[1:])
+    return next((command for command in commands_on_path() if not is_ours(command) and command not in tried), None)
 
 
 def path_problem() -> str:
     """Why an agent that runs `teamai` would not reach us, and how to mend it. Empty if it would."""
     commands = commands_on_path()
-    if commands and is_ours(commands[0]):
+    if commands and (is_ours(commands[0]) or _leads_to_us(commands)):
         return ""
     found = f"`teamai` on PATH is {commands[0]}" if commands else "`teamai` is not on PATH"
     folder = os.path.dirname(os.path.abspath(sys.argv[0]))
@@ -40,12 +43,26 @@ def hand_over(arguments: list[str]) -> None:
 
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         sys.stderr.flush()
-        os.execve(
-            peer, [peer, *arguments], {**os.environ, _TRIED: os.pathsep.join([str(os.getpid()), *_tried(), peer])}
-        )
+        os.execve(peer, [peer, *arguments], _having_tried([*_tried(arguments), peer], arguments))
 
 
-def _tried() -> list[str]:
-    # A version manager's shim can lead straight back to us, in the same process.
-    process, *commands = os.environ.get(_TRIED, "").split(os.pathsep)
-    return commands if process == str(os.getpid()) else []
+def _leads_to_us(commands: list[str]) -> bool:
+    """Whether the first command is a shim for ours: with nobody left to hand over to, we would give our own name."""
+    import subprocess
+
+    environment = _having_tried(commands, ["--version"])
+    try:
+        answer = subprocess.run([commands[0], "--version"], env=environment, input=b"", capture_output=True, timeout=10)
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return answer.stdout.startswith(b"teamai-improve ")
+
+
+def _having_tried(commands: list[str], arguments: list[str]) -> dict[str, str]:
+    return {**os.environ, _TRIED: os.pathsep.join([short_hash(*arguments), *commands])}
+
+
+def _tried(arguments: list[str]) -> list[str]:
+    # A shim or wrapper can lead back to us with the same call. Any other call that teamai-cli makes starts afresh.
+    call, *commands = os.environ.get(_TRIED, "").split(os.pathsep)
+    return commands if call == short_hash(*arguments) else []

@@ -100,6 +100,9 @@ def _scope_of(config: _MemberConfig, name: str, data_home: str, workspace: str |
     learnings = [f"{side}/pending-learnings", f"{side}/learnings-wt/learnings", f"{repo}/learnings"]
     if not any(map(inputs.is_folder, learnings[1:])):
         learnings.append(f"{data_home}/learnings")
+    # In a single repo the worktree's place is inside the checkout, where a commit can put a link to anywhere.
+    if single_repo and inputs.is_folder(f"{side}/learnings-wt") and os.path.islink(f"{side}/learnings-wt"):
+        del learnings[1]
     namespaces = _active_namespaces(repo, config.projects or [], inputs)
     roots = [Root(folder, "learnings/", name, namespaces) for folder in learnings]
     roots += [root for root in team_roots(repo, name) if root.prefix != "learnings/"]

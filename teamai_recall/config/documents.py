@@ -17,6 +17,14 @@ MAX_YAML_BYTES = 8_000_000
 MAX_YAML_VALUES = 500_000
 MAX_YAML_DEPTH = 40
 
+_SLIPS = {
+    "\t": "indent with spaces, not tabs",
+    "\xa0": "replace the no-break space on this line or the one before with a plain space",
+    "\u3000": "replace the full-width space on this line or the one before with a plain space",
+    "```": "remove the Markdown code fence",
+    "：": "a key ends in `: `, not in a full-width colon",
+}
+
 Location = tuple[str | int, ...]
 ModelT = TypeVar("ModelT", bound=pydantic.BaseModel)
 
@@ -61,9 +69,9 @@ def read_yaml(file: AnyPath) -> Document:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         begun = f" ({error.context} on line {error.context_mark.line + 1})" if error.context_mark else ""
-        on_line = text.split("\n")[line - 1 : line]
-        tab = "; indent with spaces, not tabs" if on_line and "\t" in on_line[0] else ""
-        raise InputError(file, line, f"not valid YAML: {error.problem}{begun}{tab}") from None
+        nearby = "\n".join(text.split("\n")[max(line - 2, 0) : line])
+        hint = next((f"; {advice}" for slip, advice in _SLIPS.items() if slip in nearby), "")
+        raise InputError(file, line, f"not valid YAML: {error.problem}{begun}{hint}") from None
     except yaml.YAMLError as error:
         raise InputError(file, None, f"not valid YAML: {str(error).splitlines()[0]}") from None
     document = Document(file, None, {})

@@ -40,4 +40,4 @@ def load_if_unchanged(path: str) -> Any:
 
 
 def _kind_of(path: str) -> tuple[bool, bool]:
-    return os.path.isdir(path), os.path.lexists(path)
+    return os.path.isdir(path), os.path.islink(path)

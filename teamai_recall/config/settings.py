@@ -31,7 +31,7 @@ class RecallSettings(Strict):
     rerank_endpoint: str | None = None
     rerank_model: str | None = None
     timeout_ms: int = Field(1500, ge=1, le=600_000)
-    tasks: Tasks = list(TASKS)
+    tasks: Tasks = Field(default=list(TASKS))
     fallback: Literal["lexical"] = "lexical"
     version: str | None = None
 

@@ -15,6 +15,7 @@ _FRONT_MATTER = re.compile(
     rf"\s*---[ \t]*\n(.{{0,{MAX_FRONT_MATTER_CHARS}}}?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL
 )
 _FIELD_LINE = re.compile(r"^(\w+)[ \t]*[:：][ \t]*(.*)$", re.MULTILINE)
+_CUT_BY_HASH = re.compile(r"^(?:title|tags):[^\n\"']*?[ \t](#[^\s#][^\n]*)", re.MULTILINE | re.IGNORECASE)
 _DATE_ONWARDS = re.compile(r"-\d{4}-\d\d-\d\d.*")
 _TAG_SEPARATOR = re.compile("[,，、]")
 _SHOWN_FIELDS = {"title", "author", "date", "tags", "domain"}
@@ -68,7 +69,9 @@ def _front_matter(text: str) -> tuple[dict[str, Any], int]:
     except (yaml.YAMLError, RecursionError):
         fields = None
     if isinstance(fields, dict):
-        return {key.lower(): value for key, value in fields.items()}, block.end()
+        # To YAML, `title: Bug #42 returns` ends in a comment. Its writer expects to find those words.
+        cut_off = {"#": words} if (words := _CUT_BY_HASH.findall(block[1])) else {}
+        return {key.lower(): value for key, value in fields.items()} | cut_off, block.end()
     # People write `title: Postmortem: drift`. Take what reads as fields, and keep the whole block searchable.
     return {
         key.lower(): value.strip("\"' ") for key, value in _FIELD_LINE.findall(block[1]) if key.lower() in _SHOWN_FIELDS

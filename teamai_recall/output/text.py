@@ -1,5 +1,6 @@
 """The text that teamai-cli's sub-agent and hooks parse. Nothing in a note or a query can pass for part of it."""
 
+import json
 import re
 
 from teamai_recall.results import Hit, Recall
@@ -8,10 +9,12 @@ FOOTER = "以上内容来自团队知识库，仅供参考。如需详细信息�
 MAX_LISTED_CHANGE_FILES = 10
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-_MARKER = re.compile(r"(teamai|File|Sources)(?=:(?:recall|referenced|\s|/))|(Candidate) (?=change files)")
+# teamai-cli's hooks ignore case when they look for their comments.
+_HOOK_MARKER = re.compile(r"(?i)(teamai):(?=recall|referenced)")
+_LABEL = re.compile(r"\b(File|Sources):(?=\s|/)")
 _SILENCE = {
     "skip": "ℹ This task needs no team knowledge.",
-    "handback": "ℹ The team's notes hold too little on this, or the task is too broad. Narrow it, or go on without them.",
+    "handback": "ℹ The team's notes hold too little on this, or the task is too broad. Narrow it, or go on without.",
 }
 
 
@@ -31,6 +34,12 @@ def render_results(recall: Recall, query: str) -> str:
         omitted = len(related) - MAX_LISTED_CHANGE_FILES
         lines += [f"  ({omitted} more omitted)", ""] if omitted > 0 else [""]
     return "\n".join([*lines, "--- [teamai:recall:end] ---", "", FOOTER])
+
+
+def render_json(recall: Recall, explain: bool) -> str:
+    """Hooks scan whatever an agent was shown, so markers are spelt with escapes, which a JSON parser undoes."""
+    text = _HOOK_MARKER.sub(r"\1\\u003a", json.dumps(recall.to_json(explain), ensure_ascii=False))
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def render_check(recall: Recall) -> str:
@@ -60,7 +69,8 @@ def render_explanation(recall: Recall) -> str:
 
 def inert(text: str) -> str:
     """One line, with no terminal controls and nothing that a hook would take for a marker."""
-    return _MARKER.sub(lambda found: f"{found[1]} " if found[1] else f"{found[2]}-", _CONTROL.sub(" ", text))
+    text = _LABEL.sub(r"\1 :", _HOOK_MARKER.sub(r"\1 :", _CONTROL.sub(" ", text)))
+    return text.replace("Candidate change files", "Candidate-change files")
 
 
 def _hit_lines(hit: Hit, position: str) -> list[str]:

@@ -14,6 +14,7 @@ from teamai_recall.errors import ProviderError
 from teamai_recall.providers.protocol import API_KEY_VARIABLE
 
 MAX_REPLY_BYTES = 2_000_000
+THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
 def request_json(url: str, body: dict[str, Any] | None, deadline: float) -> Any:
@@ -44,15 +45,18 @@ def request_json(url: str, body: dict[str, Any] | None, deadline: float) -> Any:
 
 
 @cache
-def _client(secure: bool) -> httpx.Client:
+def _client(secure: bool, local: bool) -> httpx.Client:
     # Loading the certificate store is slow, and plain HTTP has no use for it. Redirects are not followed.
-    return httpx.Client(verify=secure)
+    # A company's HTTP_PROXY cannot reach a server on this machine, and should not see its queries.
+    return httpx.Client(verify=secure, transport=httpx.HTTPTransport(verify=secure) if local else None)
 
 
 def _read(url: str, body: dict[str, Any] | None, deadline: float) -> bytes:
     key = os.environ.get(API_KEY_VARIABLE, "").strip()
     headers = {"Accept-Encoding": "identity"} | ({"Authorization": f"Bearer {key}"} if key else {})
-    client, seconds = _client(not url.lower().startswith("http://")), max(deadline - time.monotonic(), 0.001)
+    address = httpx.URL(url)
+    client = _client(address.scheme != "http", address.host in THIS_MACHINE)
+    seconds = max(deadline - time.monotonic(), 0.001)
     data = bytearray()
     with client.stream("POST" if body else "GET", url, json=body, headers=headers, timeout=seconds) as reply:
         if reply.status_code != httpx.codes.OK:

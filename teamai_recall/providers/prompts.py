@@ -41,7 +41,7 @@ _INSTRUCTIONS: dict[Task, str] = {
 
 def shown(text: str, most: int) -> str:
     # Redacted before it is cut, since half a secret would not be recognised.
-    return redact(text)[0][:most]
+    return redact(text, reflowed=True)[0][:most]
 
 
 def chat_request(request: Request) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from contextlib import suppress
 from typing import NamedTuple
 
 from teamai_recall.index.store import NoteIndex
@@ -68,6 +69,7 @@ def load_graph(scope: Scope, index: NoteIndex, warnings: list[str]) -> Graph | N
         from teamai_recall.knowledge.graph import compile_graph
 
         graph = compile_graph(file, index)
-        write_cache(cache, (version, tuple(graph)))
+        with suppress(OSError):  # Another call may be rebuilding the folder.
+            write_cache(cache, (version, tuple(graph)))
     warnings += filter(None, [graph.problem])
     return graph

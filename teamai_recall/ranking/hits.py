@@ -7,8 +7,8 @@ from teamai_recall.index.store import NoteIndex, StoredNote
 from teamai_recall.index.terms import index_terms, query_terms
 from teamai_recall.knowledge.passages import without_link_targets
 from teamai_recall.knowledge.scope import ROUTER, WIKI, kind_of, vote_id
-from teamai_recall.ranking.graph_boost import Graph
 from teamai_recall.ranking.candidates import Ranked
+from teamai_recall.ranking.graph_boost import Graph
 from teamai_recall.results import Depth, Hit
 
 SNIPPET_CHARS = 300

@@ -28,6 +28,7 @@ def _recent(file: str) -> dict[str, Any]:
     try:
         with open(file, "rb") as stream:
             stored = json.load(stream)
-        return {**fresh, **stored} if stored["updatedAt"] > utc_now(-IDLE_SECONDS) else fresh
-    except (OSError, ValueError, KeyError, TypeError):
+        sound = all(isinstance(stored.get(name, 0), int | float) for name in fresh if name != "queries")
+        return {**fresh, **stored} if sound and stored["updatedAt"] > utc_now(-IDLE_SECONDS) else fresh
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return fresh
