@@ -1,13 +1,12 @@
 """`teamai recall`."""
 
-import json
 import sys
 from typing import NamedTuple, cast
 
 from teamai_improve.peer import hand_over
 from teamai_recall.config.setup import Setup, load_setup
 from teamai_recall.errors import TeamAIError
-from teamai_recall.output.text import inert, render_check, render_explanation, render_results
+from teamai_recall.output.text import inert, render_check, render_explanation, render_json, render_results
 from teamai_recall.results import Depth
 from teamai_recall.search import DEFAULT_LIMIT, search
 from teamai_recall.usage.log import log_event
@@ -26,13 +25,14 @@ Search the team's knowledge, in Chinese or English.
   --explain        also show the route, rewrites, times and score parts
   --try VERSION    use this registered model for one call, whatever its verdict
   --dry-run        record no votes and no log line
+  --mcp            serve this search to an MCP client over stdio
 
 enable, disable, status, feedback, maintenance and promote are teamai-cli's subcommands."""
 
 PEER_SUBCOMMANDS = ("enable", "disable", "status", "feedback", "maintenance", "promote")
-OWN_OPTIONS = {"--repo", "--json", "--limit", "--explain", "--try"}
+OWN_OPTIONS = {"--repo", "--json", "--limit", "--explain", "--try", "--mcp"}
 OPTIONS_WITH_VALUE = ("--repo", "--limit", "--try", "--depth")
-SWITCHES = ("--json", "--explain", "--check", "--dry-run", "--help", "-h", "--verbose", "-v")
+SWITCHES = ("--json", "--explain", "--check", "--dry-run", "--mcp", "--help", "-h", "--verbose", "-v")
 
 
 class Call(NamedTuple):
@@ -56,6 +56,8 @@ def run_recall(arguments: list[str]) -> int:
     for option in OPTIONS_WITH_VALUE:
         if options.get(option) == "":
             raise TeamAIError(f"{option} needs a value")
+    if "--mcp" in options:
+        return _serve_mcp(call)
     if not (words or quoted or "--check" in options or "--json" in options):
         print("✖ Usage: teamai recall <query>", file=sys.stderr)
         print('ℹ Example: teamai recall "api timeout"')
@@ -96,11 +98,23 @@ def _search_and_print(setup: Setup, call: Call) -> None:
     for warning in (*notes, *recall.warnings):
         print(f"warning: {inert(warning)}", file=sys.stderr)
     if "--json" in options:
-        print(json.dumps(recall.to_json("--explain" in options), ensure_ascii=False))
+        print(render_json(recall, "--explain" in options))
         return
     print(render_check(recall) if "--check" in options else render_results(recall, query))
     if "--explain" in options:
         print(f"\n{render_explanation(recall)}")
+
+
+def _serve_mcp(call: Call) -> int:
+    from teamai_improve.cli.extras import require_extra
+
+    if call.words or call.quoted or set(call.options) - {"--mcp", "--repo", "--try", "--dry-run"}:
+        raise TeamAIError("--mcp takes only --repo, --try and --dry-run; the client sends the queries")
+    require_extra("mcp", "mcp")
+    from teamai_recall.mcp_server import serve
+
+    serve(call.options.get("--repo"), call.options.get("--try"), "--dry-run" in call.options)
+    return 0
 
 
 def _run_peer_subcommand(words: list[str], arguments: list[str]) -> int:
@@ -119,5 +133,9 @@ def _record_feedback(words: list[str]) -> bool:
     setup = load_setup(None)
     if not (setup.enabled and setup.scope and note and flag in ("--positive", "--negative")):
         return False
-    log_event(setup.scope.state, "feedback", id=note, positive=flag == "--positive")
+    try:
+        log_event(setup.scope.state, "feedback", id=note, positive=flag == "--positive")
+    except OSError as error:
+        print(f"warning: Improve did not record this feedback: {error}", file=sys.stderr)
+        return False
     return True
