@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 PEER := .venv/peer/node_modules/teamai-cli/package.json
-REPO ?= .
+DEMO := .venv/demo-team
+REPO ?= $(DEMO)
 
 .PHONY: install demo test lint ui lock
 
@@ -17,7 +18,11 @@ $(PEER): | $(READY)
 	if command -v npm >/dev/null; then npm install --silent --ignore-scripts --prefix .venv/peer teamai-cli@0.25.0; fi
 
 demo: $(READY)
-	$(BIN)/python examples/demo.py
+	rm -rf $(DEMO)
+	$(BIN)/python examples/demo.py $(DEMO)
+
+$(DEMO): | $(READY)
+	$(BIN)/python examples/demo.py $(DEMO) --copy-only
 
 test: $(READY) $(PEER)
 	$(BIN)/pytest
@@ -27,7 +32,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-ui: $(READY)
+ui: $(READY) | $(DEMO)
 	$(BIN)/teamai improve ui --repo $(REPO)
 
 # Torch's CUDA libraries stay out of the lock: torch pins them itself, and only a machine with a GPU wants them.

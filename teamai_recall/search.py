@@ -6,7 +6,6 @@ from teamai_recall.config.setup import Setup
 from teamai_recall.errors import ProviderError, TeamAIError
 from teamai_recall.index.store import open_index
 from teamai_recall.knowledge.scope import ROUTER
-from teamai_recall.providers import open_provider
 from teamai_recall.providers.breaker import Breaker
 from teamai_recall.ranking.assist import Assist
 from teamai_recall.ranking.candidates import KEYWORD_WEIGHTS, Candidates, Ranked
@@ -59,7 +58,7 @@ def search(setup: Setup, query: str, limit: int = DEFAULT_LIMIT, depth: Depth = 
     breaker = Breaker(scope.state, model)
     try:
         breaker.require_closed()
-        assist = Assist(open_provider(model, index.folder), model, query, timings)
+        assist = Assist(model, index.folder, query, timings)
         route, reason, ranked = assist.run(candidates, by_keywords, setup.votes, count)
     except ProviderError as error:
         breaker.record_failure(error)

@@ -38,7 +38,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser() -> argparse.ArgumentParser:
-    common = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    common = _Parser(add_help=False, argument_default=argparse.SUPPRESS)
     common.add_argument("--repo", metavar="DIR", help="the team repo (default: the one here, or teamai-cli's)")
     common.add_argument("--json", action="store_true", help="print one JSON object")
     parser = _Parser(

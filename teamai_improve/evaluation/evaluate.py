@@ -1,12 +1,11 @@
 """Runs the golden cases through every system, and judges the candidate."""
 
-from teamai_improve.peer import find_peer
 from teamai_improve.evaluation import systems
 from teamai_improve.evaluation.metrics import Scored, score
 from teamai_improve.evaluation.report import Report
 from teamai_improve.evaluation.verdict import BASE, CANDIDATE, CHECKED_KEYWORD, CURRENT, KEYWORD, judge
-from teamai_improve.inputs.cases import digest_of
 from teamai_improve.inputs.plan import Plan, golden_shortfall
+from teamai_improve.peer import find_peer
 from teamai_improve.progress import Progress
 from teamai_improve.samples.snapshot import Snapshot
 from teamai_recall.config.artifacts import store_holding
@@ -33,7 +32,7 @@ def evaluate(plan: Plan, snapshot: Snapshot, candidate: Model, base: Model, prog
         bundle_digest=candidate.digest,
         verdict=verdict,
         reasons=reasons,
-        golden_hash=digest_of(plan.golden),
+        golden_hash=plan.golden_hash,
         tasks=list(candidate.tasks),
         current_version=current.version if current else None,
         metrics={name: row.metrics for name, row in rows.items()},

@@ -1,6 +1,5 @@
 """Labelled queries, one JSON object a line: the golden cases, and pairs given with `--samples`."""
 
-import hashlib
 import json
 import posixpath
 import unicodedata
@@ -59,7 +58,8 @@ def read_golden(repo: str, note_ids: Collection[str]) -> list[Case]:
 
 def read_cases(file: Path, note_ids: Collection[str]) -> list[Case]:
     known = {unicodedata.normalize("NFC", note): note for note in note_ids}
-    cases, first_seen = [], {}
+    cases = []
+    first_seen: dict[str, int] = {}
     for number, line in enumerate(read_text(file, MAX_CASES_BYTES).split("\n"), 1):
         if not line.strip():
             continue
@@ -77,7 +77,3 @@ def read_cases(file: Path, note_ids: Collection[str]) -> list[Case]:
             raise InputError(file, number, f"{dead} is not a committed note of this repo; was it moved?") from None
         cases.append(case)
     return cases
-
-
-def digest_of(cases: list[Case]) -> str:
-    return f"sha256:{hashlib.sha256(json.dumps([case.model_dump() for case in cases]).encode()).hexdigest()}"

@@ -12,6 +12,8 @@ from teamai_recall.config.registry import read_registry
 from teamai_recall.config.settings import Settings, load_settings
 from teamai_recall.errors import TeamAIError
 from teamai_recall.knowledge.scope import Scope
+from teamai_recall.redaction import redact
+from teamai_recall.sealed import sha256_of
 
 
 class Plan(Strict):
@@ -19,6 +21,7 @@ class Plan(Strict):
     settings: Settings
     revision: Revision
     golden: list[Case]
+    golden_hash: str
     labelled: list[Case]
 
     @property
@@ -46,7 +49,13 @@ def make_plan(scope: Scope, recipe_name: str | None, samples_file: str | None) -
         raise TeamAIError(f"{scope.repo} holds no Markdown notes to learn from")
     labelled = read_cases(Path(samples_file), revision.note_ids) if samples_file else []
     golden = read_golden(scope.repo, revision.note_ids)
-    return Plan(recipe=recipe, settings=settings, revision=revision, golden=golden, labelled=labelled)
+    for case in (*golden, *labelled):
+        case.query = redact(case.query)[0]  # The plan is stored with the run.
+    file = golden_file(scope.repo)
+    digest = f"sha256:{sha256_of(file)}" if file.exists() else "none"
+    return Plan(
+        recipe=recipe, settings=settings, revision=revision, golden=golden, golden_hash=digest, labelled=labelled
+    )
 
 
 def golden_shortfall(golden: list[Case], recipe: Recipe) -> str:

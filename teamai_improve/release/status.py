@@ -4,8 +4,8 @@ import statistics
 from collections import Counter
 from typing import Any
 
-from teamai_improve.peer import path_problem
 from teamai_improve.inputs.cases import golden_file
+from teamai_improve.peer import path_problem
 from teamai_improve.release.runs import Run, recent_runs
 from teamai_recall.config.inputs import Inputs
 from teamai_recall.config.registry import Registry, read_registry

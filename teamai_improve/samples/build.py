@@ -36,8 +36,8 @@ def build_samples(plan: Plan, notes: Mapping[str, Note]) -> tuple[list[Sample], 
 
 
 def golden_lookalikes(samples: list[Sample], golden: list[Case]) -> set[int]:
-    queries = [redact(case.query)[0] for case in golden]
-    wordings = ([redact(s.query)[0] for s in samples], [s.original_text or s.query for s in samples])
+    queries = [case.query for case in golden]
+    wordings = ([s.query for s in samples], [s.original_text or s.query for s in samples])
     return {position for texts in wordings for position, _ in near_duplicates(texts, queries)}
 
 
@@ -83,7 +83,7 @@ def _with_lineage(draft: Sample, plan: Plan) -> Sample:
         "query": query,
         "revision": " ".join(f"{branch}@{commit}" for branch, commit in plan.revision.commits.items()),
         "recipe": f"{plan.recipe.name}@{plan.recipe.digest}",
-        "redaction_status": "redacted" if findings or "****" in draft.original_text else "clean",
+        "redaction_status": "redacted" if findings or "****" in draft.query + draft.original_text else "clean",
         "redaction_policy": POLICY,
         "license": draft.license or plan.recipe.data.grant,
         "content_hash": hashlib.sha256(f"{query}\0{draft.gate}\0{draft.document_id}".encode()).hexdigest(),

@@ -75,5 +75,4 @@ def load_model(kind: Any, folder: Path, **options: Any) -> Any:
 
 
 def _download(model: PinnedModel) -> str:
-    huggingface_hub.utils.disable_progress_bars()
     return huggingface_hub.snapshot_download(model.name, revision=model.revision, allow_patterns=_FILES)

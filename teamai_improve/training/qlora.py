@@ -70,7 +70,7 @@ def train_adapter(
 
     def listwise_loss(outputs: Any, labels: torch.Tensor, **_: Any) -> torch.Tensor:
         weight, retrieval = labels[:, :1], labels[:, 1:]
-        blended = retrieval + weight * outputs.logits.float().view(retrieval.shape)
+        blended: torch.Tensor = retrieval + weight * outputs.logits.float().view(retrieval.shape)
         return -blended.log_softmax(dim=1)[:, 0].mean()
 
     arguments = TrainingArguments(
@@ -89,7 +89,7 @@ def train_adapter(
         dataloader_pin_memory=False,
         disable_tqdm=True,
     )
-    trainer = Trainer(model, arguments, collate, groups, compute_loss_func=listwise_loss)  # type: ignore[arg-type]
+    trainer = Trainer(model, arguments, collate, groups, compute_loss_func=listwise_loss)
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(_Counting(progress.counter("training the adapter", recipe.training.steps)))
     trainer.train()
@@ -139,7 +139,7 @@ def _with_adapter(recipe: Recipe) -> Any:
 def _has_bfloat16() -> bool:
     """In hardware. Emulated, it is slower than full precision."""
     if torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

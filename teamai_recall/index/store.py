@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from tantivy import Index, Occur, Query, Searcher
 
-from teamai_recall.knowledge.passages import Passage
+from teamai_recall.knowledge.passages import PASSAGE_FORMAT, Passage
 from teamai_recall.knowledge.scope import Listing, Scope, list_notes
 from teamai_recall.state import locked, read_cache, short_hash, stamp, stamp_of
 
@@ -99,7 +99,7 @@ class NoteIndex:
 
 
 def index_folder(scope: Scope) -> str:
-    return f"{scope.state}/index/{short_hash(INDEX_FORMAT, scope.roots)}"
+    return f"{scope.state}/index/{short_hash(INDEX_FORMAT, PASSAGE_FORMAT, scope.roots)}"
 
 
 def open_index(scope: Scope, warnings: list[str]) -> NoteIndex:

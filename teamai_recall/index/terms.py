@@ -65,6 +65,13 @@ def query_terms(query: str) -> list[str]:
     return list(dict.fromkeys(terms))
 
 
+def is_looked_up_in(query: str, text: str) -> bool:
+    """Whether the query is bare keywords, with no word of a sentence among them, and `text` holds them all."""
+    wanted = [index_terms(chunk).split() for chunk in chunks(query)]
+    held = set(index_terms(text).split())
+    return bool(wanted) and all(terms and held.issuperset(terms) for terms in wanted)
+
+
 def name_terms(name: str) -> set[str]:
     """The terms of a name's words and parts, without those of the name as a whole."""
     parts = (
@@ -122,7 +129,7 @@ class _Memo(dict[KeyT, str]):
     """A repeated word costs one dict look-up and no Python call, which is what keeps indexing quick."""
 
     def __init__(self, compute: Callable[[KeyT], str]) -> None:
-        self._compute = compute
+        self._compute: Callable[[KeyT], str] = compute
 
     def __missing__(self, key: KeyT) -> str:
         if len(self) > MAX_REMEMBERED:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from teamai_recall.knowledge.passages import Passage, sections, split_passages
+from teamai_recall.knowledge.passages import PASSAGE_FORMAT, Passage, sections, split_passages
 
 MAX_FRONT_MATTER_CHARS = 16_000
 MAX_TITLE_CHARS = 200
@@ -34,7 +34,8 @@ class Note(NamedTuple):
 
 def note_key(note_id: str, text: str) -> int:
     """Names one wording of one note, in the index and among a bundle's vectors."""
-    return int.from_bytes(hashlib.sha256(f"{note_id}\0{text}".encode(errors="replace")).digest()[:8]) >> 1
+    digest = hashlib.sha256(f"{PASSAGE_FORMAT}\0{note_id}\0{text}".encode(errors="replace")).digest()
+    return int.from_bytes(digest[:8]) >> 1
 
 
 def parse_note(text: str, path: str) -> Note:

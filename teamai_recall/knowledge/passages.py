@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
+PASSAGE_FORMAT = 1
+"""Raise it with any change to how a note becomes passages: indexes are then rebuilt, and stored vectors made anew."""
 PASSAGE_BYTES = 700
 MAX_HEADING_CHARS = 200
 
@@ -54,9 +57,9 @@ def sections(body: str) -> Iterator[Section]:
 def split_passages(body: str, first_line: int, title: str) -> list[Passage]:
     passages = []
     line, counted_to = first_line, 0
-    for start, end, headings in sections(body):
+    for (start, end, headings), following in pairwise([*sections(body), Section(0, 0, ())]):
         section = body[start:end]
-        if headings and "\n" not in section.strip() and end < len(body):
+        if headings and len(following.headings) > len(headings) and "\n" not in section.strip():
             continue  # A bare heading lives on in the trail of the sections below it.
         heading = " > ".join(text for text in headings if text != title)
         for offset, text in _pieces(section):

@@ -9,6 +9,7 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
+from teamai_recall.index.terms import is_looked_up_in
 from teamai_recall.local_model import layout
 from teamai_recall.local_model.encoders import Encoder, Floats, Reader
 from teamai_recall.local_model.library import Library
@@ -52,6 +53,9 @@ class Service:
             return {"pending": library.pending()}
         query, evidence = message["query"], [Evidence(*item) for item in message["evidence"]]
         if message["task"] == "gate":
+            # Someone who types an error code or a name from the notes wants those notes, however odd it reads.
+            if any(is_looked_up_in(query, item.text) for item in evidence):
+                return {"decision": "recall"}
             return {"decision": self._tuning.gate.decide(self._vector(query), library.shelf(), evidence)}
         if message["task"] == "rewrite":
             return self._tuning.rewrite(self._vector(query), library.shelf(), evidence)._asdict()

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from teamai_recall.errors import ProviderError
-from teamai_recall.providers.protocol import RERANK_REACH, Evidence, Model, ModelProvider, Reply, Request, Task
+from teamai_recall.providers import open_provider
+from teamai_recall.providers.protocol import RERANK_REACH, Evidence, Model, Reply, Request, Task
 from teamai_recall.ranking.candidates import KEYWORD_WEIGHTS, Candidates, Ranked
 from teamai_recall.results import Route
 
@@ -26,10 +27,11 @@ def rerank_weight(weights: Mapping[str, float], coverages: Sequence[float]) -> f
 
 
 class Assist:
-    def __init__(self, provider: ModelProvider, model: Model, query: str, timings: dict[str, float]) -> None:
-        self._provider, self._model, self._query, self._timings = provider, model, query, timings
+    def __init__(self, model: Model, index_folder: str, query: str, timings: dict[str, float]) -> None:
+        self._model, self._query, self._timings = model, query, timings
         self._weights = model.weights or KEYWORD_WEIGHTS
         self._deadline = time.monotonic() + model.timeout_ms / 1000
+        self._provider = open_provider(model, index_folder)
         self.rewrites: list[str] = []
 
     def run(self, candidates: Candidates, leaders: list[Ranked], votes: dict[str, float], count: int) -> Outcome:

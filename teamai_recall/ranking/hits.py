@@ -25,7 +25,7 @@ def relevance_threshold(notes: int) -> float:
 
 
 class Citer(NamedTuple):
-    index: NoteIndex
+    notes: NoteIndex
     query: str
     depth: Depth
     graph: Graph | None
@@ -36,7 +36,7 @@ class Citer(NamedTuple):
         seen = set()
         wiki_costs: list[int] = []
         for item in ranked:
-            note = self.index.note(item.key)
+            note = self.notes.note(item.key)
             wording = hash((note.title, *(text for _, _, text in note.passages)))
             is_wiki = note.id.startswith(WIKI)
             if len(hits) == limit or wording in seen or (is_wiki and self.depth == "route" and note.id != ROUTER):

@@ -1,0 +1,62 @@
+"""The pipeline's tests share one state folder and one really trained model."""
+
+import os
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from teams import GOLDEN, PLANTED, example_team, improve, write
+
+from teamai_recall.providers.local import LocalProvider
+from teamai_recall.providers.protocol import Model
+
+
+def use_home(patch, home, path):
+    for name in [name for name in os.environ if name.startswith(("TEAMAI_", "DAGSTER_", "GIT_"))]:
+        patch.delenv(name)
+    patch.setenv("HOME", str(home))
+    patch.setenv("TEAMAI_IMPROVE_HOME", str(home / "improve"))
+    patch.setenv("PATH", path)
+
+
+@pytest.fixture(scope="session")
+def shared_home(tmp_path_factory, path_without_teamai):
+    home = tmp_path_factory.mktemp("pipeline-home")
+    yield home
+    with pytest.MonkeyPatch.context() as patch:
+        use_home(patch, home, path_without_teamai)
+        for bundle in home.glob("improve/artifacts/*"):
+            LocalProvider(Model("local", "", (), 1, str(bundle), f"sha256:{bundle.name}"), "").stop()
+    shutil.rmtree(home)
+
+
+@pytest.fixture(autouse=True)
+def isolated_environment(shared_home, monkeypatch, path_without_teamai):
+    use_home(monkeypatch, shared_home, path_without_teamai)
+
+
+@pytest.fixture(scope="session")
+def trained(shared_home, tmp_path_factory, path_without_teamai):
+    """The example team after `recall-smoke`, given a leaky labelled pair and a copy of a golden case to train on."""
+    folder = tmp_path_factory.mktemp("trained")
+    repo = example_team(folder / "team")
+    leaky = f'{{"id": "a", "query": "upload fails with {PLANTED[0]}", "relevant": ["learnings/leaky.md"]}}\n'
+    write(folder, {"pairs.jsonl": leaky + (repo / GOLDEN).read_text().splitlines()[0]})
+    with pytest.MonkeyPatch.context() as patch:
+        use_home(patch, shared_home, path_without_teamai)
+        run = improve(repo, "run", "recall-smoke", "--samples", folder / "pairs.jsonl")
+    return SimpleNamespace(repo=repo, run=run, pairs=folder / "pairs.jsonl", version=run["version"])
+
+
+@pytest.fixture
+def team(trained, tmp_path):
+    """A clone of the trained team that a test may change. Its deadline allows for a busy machine."""
+    repo = Path(shutil.copytree(trained.repo, tmp_path / "team"))
+    return write(repo, {"teamai.yaml": (repo / "teamai.yaml").read_text().replace("1500", "30000")})
+
+
+@pytest.fixture
+def active(team, trained):
+    improve(team, "use", trained.version)
+    return team

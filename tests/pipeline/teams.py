@@ -1,0 +1,70 @@
+"""Team repos on disk, and the real command."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[2]
+TEAMAI = Path(sys.executable).with_name("teamai")
+REGISTRY = "improve/registry/team-recall.yaml"
+GOLDEN = "improve/evals/recall-golden.jsonl"
+# Put together here so that no scanner takes this file for a leak.
+PLANTED = ["AKIA" + "Q7ZP2M4XW9RT5BKD", "Zx9" + "kq77Lm2p", "139" + "12345678"]
+LEAKY_NOTE = f"""\
+# 临时排障记录 {PLANTED[2]}
+
+## Log in with the key {PLANTED[0]} before the upload
+
+排障期间数据库密码是{PLANTED[1]}，用完以后必须马上轮换。值班同学的手机{PLANTED[2]}可以随时联系。
+The uploader keeps failing until the temporary key {PLANTED[0]} is exported in the shell.
+"""
+
+
+def git(repo, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    return subprocess.check_output(["git", "-C", repo, *identity, *arguments], text=True).strip()
+
+
+def write(repo, files):
+    for name, text in files.items():
+        (repo / name).parent.mkdir(parents=True, exist_ok=True)
+        (repo / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return repo
+
+
+def commit(repo):
+    if not (repo / ".git").exists():
+        git(repo, "init", "-q", "-b", "main")
+    git(repo, "add", "-A")
+    git(repo, "commit", "-qm", "Change knowledge")
+    return git(repo, "rev-parse", "HEAD")
+
+
+def example_team(repo):
+    shutil.copytree(PROJECT / "examples/team", repo)
+    shutil.copytree(PROJECT / "evals", repo / "improve/evals")
+    commit(write(repo, {"learnings/leaky.md": LEAKY_NOTE}))
+    return repo
+
+
+def teamai(*arguments):
+    return subprocess.run([TEAMAI, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=900)
+
+
+def improve(repo, *arguments, status=0):
+    done = teamai("improve", *arguments, "--repo", repo, "--json")
+    assert done.returncode == status, done.stderr + done.stdout
+    assert "Traceback" not in done.stderr
+    return json.loads(done.stdout)
+
+
+def recall(repo, query, *options):
+    done = teamai("recall", "--repo", repo, "--json", "--dry-run", *options, "--", query)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def ids(reply):
+    return [hit["id"] for hit in reply["results"]]
