@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import signal
 import sys
+import threading
 import warnings
 from pathlib import Path
 from typing import NoReturn
@@ -28,6 +30,7 @@ def open_instance() -> dg.DagsterInstance:
 
 
 def execute(scope: Scope, recipe: str | None, samples: str | None) -> Run:
+    sys.unraisablehook = _repeat_lost_interrupt
     inputs = {"repo": scope.repo, "recipe": recipe or "", "samples": samples or ""}
     config = {
         "ops": {"knowledge_revision": {"config": inputs}},
@@ -44,6 +47,14 @@ def execute(scope: Scope, recipe: str | None, samples: str | None) -> Run:
         run.status = "interrupted"
         run.save(folder)
     return run
+
+
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a finaliser, and Dagster's database layer runs many."""
+    if issubclass(lost.exc_type, Exception):
+        sys.__unraisablehook__(lost)
+    else:
+        threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
 
 
 def serve_ui(repo: str, port: int) -> NoReturn:

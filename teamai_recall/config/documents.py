@@ -88,9 +88,8 @@ def _refuse_deep_nesting(file: AnyPath, text: str) -> None:
     for event in yaml.parse(text, yaml.CSafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_YAML_DEPTH:
-            raise InputError(
-                file, event.start_mark and event.start_mark.line + 1, f"nested more than {MAX_YAML_DEPTH} deep"
-            )
+            line = event.start_mark.line + 1 if event.start_mark else None
+            raise InputError(file, line, f"nested more than {MAX_YAML_DEPTH} deep")
 
 
 def _plain(node: yaml.Node, location: Location, document: Document) -> Any:

@@ -25,6 +25,10 @@ def provider_of(repo):
     return LocalProvider(setup.model, index_folder(setup.scope))
 
 
+def with_tasks(repo, tasks):
+    write(repo, {"teamai.yaml": f"improve:\n  recall: {{enabled: true, timeoutMs: 30000, tasks: [{tasks}]}}\n"})
+
+
 def test_it_follows_the_pointer(team, trained):
     keywords = recall(team, QUESTION)
     improve(team, "use", trained.version)
@@ -54,7 +58,7 @@ def test_the_gate_never_silences_bare_words_that_the_notes_hold(active, query):
 
 
 def test_only_the_configured_tasks_run(active):
-    write(active, {"teamai.yaml": (active / "teamai.yaml").read_text().replace("gate, rewrite, rerank", "rewrite")})
+    with_tasks(active, "rewrite")
     reply = recall(active, "Reverse a singly linked list in Java", "--explain")
     assert (reply["route"], reply["reason"]) == ("recall", "rerank_off")
     assert set(reply["timingsMs"]) == {"index", "keywords", "rewrite"}
@@ -66,7 +70,7 @@ def test_a_new_note_is_found_by_meaning_and_a_deleted_one_never(active):
     write(active, {"docs/x.md": NEW_NOTE})
     assert ids(recall(active, "柠檬酸除垢"))[0] == "docs/x.md"
     provider_of(active).warm_up(60)
-    write(active, {"teamai.yaml": (active / "teamai.yaml").read_text().replace("gate, ", "")})
+    with_tasks(active, "rewrite, rerank")
     assert ids(recall(active, query))[0] == "docs/x.md"
     (active / "docs/x.md").unlink()
     assert "docs/x.md" not in ids(recall(active, query))
