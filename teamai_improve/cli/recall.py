@@ -62,7 +62,14 @@ def run_recall(arguments: list[str]) -> int:
         print("✖ Usage: teamai recall <query>", file=sys.stderr)
         print('ℹ Example: teamai recall "api timeout"')
         return 0
-    _search_and_print(setup, call)
+    try:
+        _search_and_print(setup, call)
+    except OSError as error:
+        # In an agent's sandbox, or on a full disk, our index cannot be written, but teamai-cli may still answer.
+        if not (ours or isinstance(error, BrokenPipeError)):
+            print(f"warning: Improve cannot keep its index: {error}", file=sys.stderr)
+            hand_over(["recall", *arguments])
+        raise
     return 0
 
 

@@ -17,6 +17,10 @@ MAX_REPLY_BYTES = 2_000_000
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
+class BadRequestError(ProviderError):
+    pass
+
+
 def request_json(url: str, body: dict[str, Any] | None, deadline: float) -> Any:
     """httpx times each phase and chunk apart, and a name look-up not at all, so the caller waits on a thread."""
     outcome: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -60,7 +64,8 @@ def _read(url: str, body: dict[str, Any] | None, deadline: float) -> bytes:
     data = bytearray()
     with client.stream("POST" if body else "GET", url, json=body, headers=headers, timeout=seconds) as reply:
         if reply.status_code != httpx.codes.OK:
-            raise ProviderError("provider_error", f"{url} answered HTTP {reply.status_code}")
+            kind = BadRequestError if reply.status_code == httpx.codes.BAD_REQUEST else ProviderError
+            raise kind("provider_error", f"{url} answered HTTP {reply.status_code}")
         for chunk in reply.iter_bytes():
             data += chunk
             if time.monotonic() > deadline:

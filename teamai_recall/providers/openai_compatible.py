@@ -9,12 +9,15 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from teamai_recall.errors import ProviderError
 from teamai_recall.providers import prompts
-from teamai_recall.providers.http import request_json
+from teamai_recall.providers.http import BadRequestError, request_json
 from teamai_recall.providers.protocol import RERANK_REACH, Health, Model, Reply, Request
 
 SURE_ENOUGH_TO_SILENCE = 0.8
 SURE_ENOUGH_TO_REORDER = 0.3
 MAX_ANSWER_TOKENS = 200
+# Thinking would use up the deadline. llama.cpp and vLLM read the first switch and Ollama the second, but older
+# vLLM refuses the second, and a strict server both.
+THINKING_OFF = (("chat_template_kwargs", {"enable_thinking": False}), ("reasoning_effort", "none"))
 
 ShapeT = TypeVar("ShapeT", bound=BaseModel)
 
@@ -52,7 +55,7 @@ class _Reranking(BaseModel):
 
 class OpenAICompatibleProvider:
     def __init__(self, model: Model) -> None:
-        self._model = model
+        self._model, self._switches = model, list(THINKING_OFF)
 
     def health(self) -> Health:
         try:
@@ -90,11 +93,15 @@ class OpenAICompatibleProvider:
             "temperature": 0,
             "max_tokens": MAX_ANSWER_TOKENS,
             "logprobs": request.task == "gate",
-            # Thinking would use up the deadline. llama.cpp and vLLM read the first switch, Ollama the second.
-            "chat_template_kwargs": {"enable_thinking": False},
-            "reasoning_effort": "none",
         }
-        return _shaped(_Completion, request_json(f"{self._model.location}/chat/completions", body, deadline)).choices[0]
+        url = f"{self._model.location}/chat/completions"
+        while True:
+            try:
+                return _shaped(_Completion, request_json(url, body | dict(self._switches), deadline)).choices[0]
+            except BadRequestError:
+                if not self._switches:
+                    raise
+                self._switches.pop()
 
     def _order_by_reranker(self, request: Request, deadline: float, endpoint: str, name: str) -> list[int]:
         body = {

@@ -23,7 +23,7 @@ def note(title, body="", **fields):
 
 NOTES = {
     "learnings/pump.md": note(
-        "Irrigation pump stalls", "Bleed the valve first.", author="mei", date="2025-03-04", tags=["pump", "灌溉"]
+        "Irrigation pump stalls", "Bleed the valve first.", author="member", date="2025-03-04", tags=["pump", "灌溉"]
     ),
     "learnings/frost.md": note("霜冻预警延迟", "传感器的电池在低温下掉电。"),
     "docs/harvest.md": "# Harvest calendar\n\nPears ripen in September.\n",
@@ -47,7 +47,7 @@ def script(folder, text):
 
 
 def git(folder, *arguments):
-    identity = ["-c", "user.name=Mei", "-c", "user.email=mei@example.invalid"]
+    identity = ["-c", "user.name=Member", "-c", "user.email=member@example.invalid"]
     subprocess.run(["git", "-C", folder, *identity, *arguments], check=True, capture_output=True)
 
 
@@ -60,7 +60,7 @@ def checkout(folder, files):
 
 
 def configure(data_home, repo, kind="git", **fields):
-    config = {"repo": {"localPath": str(repo), "remote": "local", "kind": kind}, "username": "mei", **fields}
+    config = {"repo": {"localPath": str(repo), "remote": "local", "kind": kind}, "username": "member", **fields}
     write(data_home, {"config.yaml": yaml.safe_dump(config)})
 
 
@@ -91,4 +91,4 @@ def ids(query, **options):
 
 
 def own_votes():
-    return yaml.safe_load((Path.home() / ".teamai/votes/mei.yaml").read_text())
+    return yaml.safe_load((Path.home() / ".teamai/votes/member.yaml").read_text())

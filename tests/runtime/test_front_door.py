@@ -38,6 +38,13 @@ def test_an_unconfigured_team_gets_exactly_what_teamai_cli_gives(home, peer, arg
     assert ours.returncode == status and shown in ours.stdout
 
 
+def test_teamai_cli_answers_when_our_state_cannot_be_written(team, stand_in, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("TEAMAI_IMPROVE_HOME", str(tmp_path / "file/state"))
+    done = run("recall", "pump")
+    assert done.stdout == "[recall][pump]" and "cannot keep its index" in done.stderr
+
+
 def test_other_commands_keep_their_arguments_streams_and_status(team, stand_in):
     assert outcome(run("push", "two words", "", "--json", "汉")) == (7, "[push][two words][][--json][汉]", "grumble\n")
     assert run("recall", "status").stdout == "[recall][status]"

@@ -50,7 +50,10 @@ def test_a_query_that_looks_like_an_option_is_searched(team):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("---\ntitle: a: b\ntags: [x, y]\nauthor: mei\n---\n", {"title": "a: b", "tags": ["x", "y"], "author": "mei"}),
+        (
+            "---\ntitle: a: b\ntags: [x, y]\nauthor: member\n---\n",
+            {"title": "a: b", "tags": ["x", "y"], "author": "member"},
+        ),
         ("---\ntitle：蜂箱\nTags：甲、乙\n---\n", {"title": "蜂箱", "tags": ["甲", "乙"]}),
         ("---\ntitle: 1.10\ntags: [no, 404]\n---\n", {"title": "1.10", "tags": ["no", "404"]}),
         ("\n\n--- \ndate: 2025-03-04T10:00:00Z\n---\n# Head\n", {"title": "Head", "date": "2025-03-04"}),

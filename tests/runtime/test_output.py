@@ -25,7 +25,7 @@ def test_the_text_format(team):
         "--- [teamai:recall:start] --- (1 result)",
         "",
         "[1/1] [learnings] Irrigation pump stalls ★0.9 [user]",
-        "Author: mei | Date: 2025-03-04 | Score: N",
+        "Author: member | Date: 2025-03-04 | Score: N",
         "Tags: pump, 灌溉",
         "Matched: valve | Missing: zeppelin",
         f"File: {team}/learnings/pump.md",

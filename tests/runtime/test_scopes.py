@@ -68,7 +68,9 @@ def test_outside_git_only_the_working_folder_counts(team, tmp_path, monkeypatch)
     assert ids("cider pump") == ["learnings/pump.md"]
 
 
-@pytest.mark.parametrize("config", ["scope: project\n", "scope: [", "repo: {localPath: x, remote: y}\nusername: mei\n"])
+@pytest.mark.parametrize(
+    "config", ["scope: project\n", "scope: [", "repo: {localPath: x, remote: y}\nusername: member\n"]
+)
 def test_a_project_config_that_teamai_cli_would_not_use_is_passed_over(team, app, config):
     write(partition_of(app), {"config.yaml": config})
     assert found("pump") == [("learnings/pump.md", "user")]

@@ -114,6 +114,19 @@ def test_a_rewrite_crosses_languages_and_the_original_is_still_searched(server):
     assert set(order(answer.results)) == {"learnings/pump.md", "learnings/frost.md"}
 
 
+def test_a_server_that_refuses_one_thinking_switch_still_gets_the_other(server):
+    def older_vllm(reply):
+        if "reasoning_effort" in server.received[-1][1]:
+            reply.send("{}", 400)
+        else:
+            reply.say(json.dumps(HEALTHY["gate"]))
+
+    server.answers["gate"] = older_vllm
+    assert recall("mulch").route == "rerank"
+    assert server.asked == ["gate", "gate", "rewrite", "rerank"]
+    assert "enable_thinking" in server.received[-1][1]
+
+
 def test_a_rerank_server(server):
     use(server, tasks="rerank", rerankEndpoint=server.url, rerankModel="judge")
     assert order(recall("mulch").results) == [server.keywords[n].id for n in (1, 2, 0)]
@@ -139,6 +152,7 @@ def test_only_a_sure_gate_silences_a_search(server, decision):
 FAULTS = {
     "hanging": ("gate", Handler.hang, "timeout"),
     "trickling": ("rewrite", Handler.trickle, "timeout"),
+    "HTTP 400": ("gate", lambda reply: reply.send("{}", 400), "provider_error"),
     "HTTP 401": ("gate", lambda reply: reply.send("{}", 401), "provider_error"),
     "HTTP 503": ("rerank", lambda reply: reply.send("{}", 503), "provider_error"),
     "a redirect": ("gate", lambda reply: reply.send("", 307), "provider_error"),

@@ -6,26 +6,26 @@ from runtime_support import TEAMAI, configure, ids, note, own_votes, run, write
 
 from teamai_recall import recall
 
-TWINS = {f"learnings/{name}.md": note("Mulch depth", f"Written by {name}.") for name in ("ann", "bob")}
+TWINS = {f"learnings/{name}.md": note("Mulch depth", f"Use {name}.") for name in ("bark", "straw")}
 
 
 def votes_for(name, recalled=0, upvoted=0):
     return f"version: 2\nvotes:\n  {name}:\n    recalled_count: {recalled}\n    upvoted_count: {upvoted}\n"
 
 
-@pytest.mark.parametrize("name", ["ann", "bob"])
+@pytest.mark.parametrize("name", ["bark", "straw"])
 @pytest.mark.parametrize(("recalled", "upvoted"), [(1, 0), (4, 0), (0, 1), (500, 0)])
 def test_a_vote_or_a_recall_only_ever_lifts_a_note(team, name, recalled, upvoted):
     write(team, TWINS)
     before = {hit.id: hit.score for hit in recall("mulch").results}
-    write(team.parent, {"reports-wt/votes/lin.yaml": votes_for(name, recalled, upvoted)})
+    write(team.parent, {"reports-wt/votes/other.yaml": votes_for(name, recalled, upvoted)})
     top = recall("mulch").results[0]
     assert top.id == f"learnings/{name}.md" and top.score >= before[top.id]
     assert top.votes == pytest.approx(0.3 * recalled + upvoted)
 
 
 def test_votes_add_up_over_members_and_a_broken_file_costs_only_its_own(team):
-    write(team, {"votes/lin.yaml": votes_for("pump", upvoted=50)})
+    write(team, {"votes/other.yaml": votes_for("pump", upvoted=50)})
     members = {"a.yaml": votes_for("pump", 10, 1), "b.yaml": "votes:\n  pump: {at: 2025-01-01}\n", "c.yaml": "votes: ["}
     write(team.parent / "reports-wt/votes", members)
     assert recall("pump").results[0].votes == 5
@@ -35,7 +35,7 @@ def test_votes_add_up_over_members_and_a_broken_file_costs_only_its_own(team):
 
 def test_votes_cannot_bury_a_better_match(team):
     write(team, {"docs/tour.md": "# Tour\nWalk past the shed, the pump, the barn and the hives."})
-    write(team.parent, {"reports-wt/votes/lin.yaml": votes_for("tour", upvoted=1000)})
+    write(team.parent, {"reports-wt/votes/other.yaml": votes_for("tour", upvoted=1000)})
     assert ids("irrigation pump stalls") == ["learnings/pump.md", "docs/tour.md"]
 
 
@@ -67,16 +67,16 @@ def test_votes_use_the_ids_of_teamai_cli(team):
 
 
 def test_a_first_version_vote_file_is_upgraded(team, home):
-    write(home, {".teamai/votes/mei.yaml": "votes:\n  pump:\n    at: 2025-01-01T00:00:00.000Z\n"})
+    write(home, {".teamai/votes/member.yaml": "votes:\n  pump:\n    at: 2025-01-01T00:00:00.000Z\n"})
     recall("pump")
     assert (own_votes()["version"], own_votes()["votes"]["pump"]["recalled_count"]) == (2, 2)
 
 
 def test_a_broken_vote_file_is_named_and_kept(team, home):
-    write(home, {".teamai/votes/mei.yaml": "votes: ["})
+    write(home, {".teamai/votes/member.yaml": "votes: ["})
     answer = recall("pump")
-    assert answer.results and "mei.yaml" in answer.warnings[0]
-    assert (home / ".teamai/votes/mei.yaml").read_text() == "votes: ["
+    assert answer.results and "member.yaml" in answer.warnings[0]
+    assert (home / ".teamai/votes/member.yaml").read_text() == "votes: ["
 
 
 def test_check_and_dry_run_cast_no_vote(team, home):
