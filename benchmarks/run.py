@@ -101,7 +101,7 @@ def curve(options, name: str) -> dict:
     repo = options.work / f"{name}-curve"
     lay_out(rows_of(options.sets / name / "corpus"), [case for case in cases if case not in pairs], repo)
     results = {}
-    for count in (0, 25, 50, len(pairs)):
+    for count in (25, 50, len(pairs)):
         write_cases(samples := options.work / "pairs.jsonl", pairs[:count])
         repo.with_name(f"{repo.name}.run.json").unlink(missing_ok=True)
         run = processes.train(repo, "--samples", str(samples))

@@ -23,7 +23,7 @@ DEFAULT_WEIGHTS = {
 }
 FIRMNESS = 8.0
 """How hard it is to move a weight from its default by a factor of e, in questions' worth of loss."""
-SYNTHETIC_WORTH = 30.0
+SYNTHETIC_WORTH = 10.0
 """All the samples made from notes count as this many real questions, for they are only like questions."""
 
 

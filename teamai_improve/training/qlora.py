@@ -57,7 +57,7 @@ def groups_of(shortlists: list[Shortlist], weights: Mapping[str, float], split: 
 
 
 def train_adapter(
-    recipe: Recipe, groups: list[Group], reader: Reader, folder: Path, progress: Progress
+    recipe: Recipe, groups: list[Group], reader: Reader, folder: Path, progress: Progress, strength: float = 1
 ) -> dict[str, Any]:
     set_seed(recipe.seed)
     model = _with_adapter(recipe)
@@ -93,6 +93,7 @@ def train_adapter(
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(_Counting(progress.counter("training the adapter", recipe.training.steps)))
     trainer.train()
+    model.peft_config["default"].lora_alpha = max(1, round(strength * model.peft_config["default"].lora_alpha))
     model.save_pretrained(folder, save_embedding_layers=False)
     (folder / "README.md").unlink(missing_ok=True)
     return {

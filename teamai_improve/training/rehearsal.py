@@ -48,7 +48,7 @@ def hide_queries(snapshot: Snapshot, samples: list[Sample], folder: Path) -> Not
     copy = Snapshot(folder)
     for name, text in snapshot.texts().items():
         for words in hidden.get(name, ()):
-            text = text.replace(words, "…")
+            text = text.replace(words, "")  # A placeholder would mark the answer.
         copy.write(name, text)
     return open_index(copy.scope, [])
 

@@ -27,6 +27,7 @@ from teamai_recall.local_model.vectors import Shelf, save_vectors
 ADAPTER_FOLDER = "adapter"
 TRAINED_FILE = "trained.json"
 MAX_HELD_OUT_GROUPS = 100
+PAIRS_FOR_HALF_THE_REST = 200
 
 
 class Trained(Strict):
@@ -34,6 +35,15 @@ class Trained(Strict):
     passages_per_note: int
     held_out: list[qlora.Group]
     figures: dict[str, Any]
+
+
+def _trust_in(samples: list[Sample]) -> float:
+    """How far to move from the stock models towards what was learnt.
+
+    Samples made from notes only resemble questions, and what is learnt from them overshoots on real ones.
+    """
+    real = sum(sample.source == "labelled" for sample in samples)
+    return 0.5 + 0.5 * real / (real + PAIRS_FOR_HALF_THE_REST)
 
 
 def train(
@@ -59,7 +69,8 @@ def train(
     progress.say("fitting the gate and the query map")
     gate, gate_figures = fit_gate(samples, queries, shelf, recipe.seed)
     query_map, map_figures = fit_query_map(questions, shelf, recipe.seed)
-    tuning = Tuning(query_map, word_vectors, words, gate)
+    trust = _trust_in(samples)
+    tuning = Tuning(trust * query_map, word_vectors, words, gate)
     tuning.save(folder)
 
     # Ranked without the map: it has learnt these very samples, and would look better on them than it is.
@@ -71,7 +82,7 @@ def train(
         groups = qlora.groups_of(shortlists, weights, "train", recipe.seed)
         if not groups:
             raise TeamAIError(f"a reranker needs at least {qlora.GROUP_SIZE} notes with samples to learn from")
-        figures |= qlora.train_adapter(recipe, groups, stock.reader, folder / ADAPTER_FOLDER, progress)
+        figures |= qlora.train_adapter(recipe, groups, stock.reader, folder / ADAPTER_FOLDER, progress, trust)
     shutil.rmtree(folder / "rehearsal")
     held_out = qlora.groups_of(shortlists, weights, "validation", recipe.seed)[:MAX_HELD_OUT_GROUPS]
     trained = Trained(weights=weights, passages_per_note=per_note, held_out=held_out, figures=figures)

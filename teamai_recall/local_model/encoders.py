@@ -51,10 +51,12 @@ class Reader:
 
 
 class Encoder:
-    def __init__(self, file: Path, reader: Reader) -> None:
+    def __init__(self, file: Path, reader: Reader, shares_machine: bool = False) -> None:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Spinning threads are a tenth faster on idle cores, and far slower beside a build.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0" if shares_machine else "1")
         options.enable_mem_pattern = False  # It would keep a buffer for each batch shape that it meets.
         self._session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
         self._reader = reader

@@ -27,8 +27,8 @@ class Service:
         folder = verified(Path(bundle), digest)
         settings = json.loads((folder / layout.SETTINGS_FILE).read_bytes())
         reader = Reader(Tokenizer.from_file(str(folder / layout.TOKENIZER_FILE)), settings["maxContextTokens"])
-        embedder = Encoder(folder / layout.EMBEDDER_FILE, reader)
-        self._reranker = Encoder(folder / layout.RERANKER_FILE, reader)
+        embedder = Encoder(folder / layout.EMBEDDER_FILE, reader, shares_machine=True)
+        self._reranker = Encoder(folder / layout.RERANKER_FILE, reader, shares_machine=True)
         self._tuning = Tuning.load(folder)
         shipped = load_vectors(folder / layout.VECTORS_FILE)
 
