@@ -61,8 +61,13 @@ def ablation(results: dict) -> str:
 
 def curve(results: dict) -> str:
     rows = [
-        [name, pairs, f"{np.mean(s['base']):.3f}", f"{np.mean(s['candidate']):.3f}"]
-        + [mean_of([np.subtract(s["candidate"], s["base"])], "+")]
+        [
+            name,
+            pairs,
+            f"{np.mean(s['base']):.3f}",
+            f"{np.mean(s['candidate']):.3f}",
+            mean_of([np.subtract(s["candidate"], s["base"])], "+"),
+        ]
         for name, points in results.items()
         for pairs, s in points.items()
     ]
