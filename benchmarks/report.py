@@ -60,17 +60,11 @@ def ablation(results: dict) -> str:
 
 
 def curve(results: dict) -> str:
-    rows = [
-        [
-            name,
-            pairs,
-            f"{np.mean(s['base']):.3f}",
-            f"{np.mean(s['candidate']):.3f}",
-            mean_of([np.subtract(s["candidate"], s["base"])], "+"),
-        ]
-        for name, points in results.items()
-        for pairs, s in points.items()
-    ]
+    rows = []
+    for name, points in results.items():
+        for pairs, scores in points.items():
+            gain = mean_of([np.subtract(scores["candidate"], scores["base"])], "+")
+            rows.append([name, pairs, *(f"{np.mean(scores[row]):.3f}" for row in ("base", "candidate")), gain])
     return table(["Set", "Labelled pairs", "Untuned", "Tuned", "Gain (95%)"], rows)
 
 
