@@ -80,7 +80,7 @@ def shortlists_of(
     shortlists = []
     for question in questions:
         candidates = Candidates(index, question.sample.query)
-        reply = tuning.rewrite(question.vector, shelf, candidates.evidence(candidates.signals))
+        reply = tuning.rewrite(question.vector, shelf, candidates.evidence(candidates.signals), {})
         candidates.add_rewrites(reply.queries, reply.neighbours)
         keys = [item.key for item in candidates.ranked(weights, {}, LIST_LENGTH) if item.key not in question.ignored]
         if question.answer in keys and len(keys) > 1:

@@ -41,7 +41,7 @@ class Service:
             embedded: Floats = embedder.embed([query])[0]
             return embedded
 
-        self._library, self._vector = library, vector
+        self._library, self._vector, self._embed = library, vector, embedder.embed
         self._reranking = threading.Lock()
         self._seconds_per_passage = 0.015
         library(index_folder).shelf()
@@ -58,7 +58,11 @@ class Service:
                 return {"decision": "recall"}
             return {"decision": self._tuning.gate.decide(self._vector(query), library.shelf(), evidence)}
         if message["task"] == "rewrite":
-            return self._tuning.rewrite(self._vector(query), library.shelf(), evidence)._asdict()
+            shelf = library.shelf()
+            # Without this, a note whose answer lies far down would be judged by its opening alone.
+            texts = {item.key: item.text for item in evidence if item.text and shelf.lacks(item)}
+            late = dict(zip(texts, self._embed(list(texts.values())), strict=True)) if texts else {}
+            return self._tuning.rewrite(self._vector(query), shelf, evidence, late)._asdict()
         return {"scores": self._rerank(query, evidence, message["seconds"])}
 
     def _rerank(self, query: str, evidence: list[Evidence], seconds: float) -> list[tuple[int, float]] | None:

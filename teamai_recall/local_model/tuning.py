@@ -1,7 +1,7 @@
 """What the pipeline learns on top of the embedder: the gate, the query map and the team's vocabulary."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,10 +43,12 @@ class Tuning(NamedTuple):
     words: list[str]
     gate: Gate
 
-    def rewrite(self, query: Floats, shelf: Shelf, evidence: Sequence[Evidence]) -> Reply:
+    def rewrite(self, query: Floats, shelf: Shelf, evidence: Sequence[Evidence], late: Mapping[int, Floats]) -> Reply:
         nearest = np.argsort(-(self.word_vectors @ query))[:WORDS_PER_REWRITE]
         rewritten = " ".join(self.words[position] for position in nearest)
-        return Reply(queries=[rewritten], neighbours=shelf.neighbours(unit(query + query @ self.query_map), evidence))
+        return Reply(
+            queries=[rewritten], neighbours=shelf.neighbours(unit(query + query @ self.query_map), evidence, late)
+        )
 
     def save(self, folder: Path) -> None:
         tensors: dict[str, Any] = {

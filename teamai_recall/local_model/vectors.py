@@ -1,6 +1,7 @@
 """Passage vectors: how they are stored, and how the nearest notes are found."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -64,20 +65,29 @@ class Shelf:
         self.bounds = np.cumsum([0, *(len(vectors[key]) for key in self.keys)])
         if self.keys:
             self.rows = unit(np.concatenate([vectors[key] for key in self.keys]))
-            self._means = unit(np.stack([part.sum(axis=0) for part in np.split(self.rows, self.bounds[1:-1])]))
+            # With these, the cosine of a note's mean follows from those of its rows, and no mean need be kept.
+            sums = (self.rows[start:end].sum(axis=0) for start, end in pairwise(self.bounds.tolist()))
+            self._lengths_of_sums = np.sqrt(np.fromiter((total @ total for total in sums), np.float32))
 
     def rows_of(self, key: int) -> slice:
         return slice(self.bounds[self.position[key]], self.bounds[self.position[key] + 1])
 
+    def lacks(self, item: Evidence) -> bool:
+        """In a large corpus only each note's first passages have vectors."""
+        return item.key in self.position and (rows := self.rows_of(item.key)).start + item.passage >= rows.stop
+
     def closeness(self, query: Floats) -> float:
         return float((self.rows @ query).max()) if self.keys else 0.0
 
-    def neighbours(self, query: Floats, evidence: Sequence[Evidence]) -> list[Neighbour]:
-        """The nearest notes, and how near each note in `evidence` is."""
+    def neighbours(self, query: Floats, evidence: Sequence[Evidence], late: Mapping[int, Floats]) -> list[Neighbour]:
+        """The nearest notes, and how near each note in `evidence` is. `late` has vectors that the shelf `lacks`."""
         if not self.keys:
             return []
         cosines = self.rows @ query
-        best, overall = np.maximum.reduceat(cosines, self.bounds[:-1]), self._means @ query
+        best, overall = np.maximum.reduceat(cosines, self.bounds[:-1]), np.add.reduceat(cosines, self.bounds[:-1])
+        overall /= self._lengths_of_sums
+        for key, vector in late.items():
+            best[self.position[key]] = max(best[self.position[key]], vector @ query)
         hints = {self.position[item.key]: item for item in evidence if item.key in self.position}
         found = []
         for position in dict.fromkeys([*np.argsort(-best)[:NEAREST_NOTES].tolist(), *hints]):

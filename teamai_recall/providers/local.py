@@ -98,7 +98,11 @@ class LocalProvider:
         server = ["-P", "-m", "teamai_recall.local_model.server", self._model.location, self._model.digest]
         quiet = subprocess.DEVNULL
         command = [sys.executable, *server, self._index_folder]
-        subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, cwd="/", start_new_session=True, check=False)
+        # glibc would keep a heap for each thread, and OpenBLAS's spinning threads would take ONNX Runtime's cores.
+        environment = {**os.environ, "MALLOC_ARENA_MAX": "1", "OPENBLAS_NUM_THREADS": "1"}
+        subprocess.call(
+            command, stdin=quiet, stdout=quiet, stderr=quiet, cwd="/", env=environment, start_new_session=True
+        )
 
     def process_id(self) -> int | None:
         """The lock is held for as long as the process lives, so the id in it is never a stranger's."""

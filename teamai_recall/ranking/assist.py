@@ -10,6 +10,7 @@ from teamai_recall.providers.protocol import RERANK_REACH, Evidence, Model, Repl
 from teamai_recall.ranking.candidates import KEYWORD_WEIGHTS, Candidates, Ranked
 from teamai_recall.results import Route
 
+LEADERS_READ = 6
 MAX_RERANKED = 10
 FULL_COVERAGE = 0.65
 
@@ -42,7 +43,9 @@ class Assist:
             if decision != "recall":
                 return Outcome(decision, "no_knowledge_needed" if decision == "skip" else "weak_or_broad", [])
         if "rewrite" in tasks:
-            reply = self._ask("rewrite", candidates.evidence(candidates.signals))
+            first = [item.key for item in leaders[:LEADERS_READ]]
+            others = [key for key in candidates.signals if key not in first]
+            reply = self._ask("rewrite", [*candidates.evidence(first, with_text=True), *candidates.evidence(others)])
             self.rewrites = list(reply.queries)
             candidates.add_rewrites(reply.queries, reply.neighbours)
         ranked = candidates.ranked(self._weights, votes, count)
