@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -51,6 +53,12 @@ def example_team(repo):
 
 def teamai(*arguments):
     return subprocess.run([TEAMAI, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=900)
+
+
+def start(*arguments, **options):
+    """As from a terminal: a shell starts background jobs, such as a CI run, with Ctrl-C ignored."""
+    restore = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen([TEAMAI, *map(str, arguments)], preexec_fn=restore, start_new_session=True, **options)
 
 
 def improve(repo, *arguments, status=0):

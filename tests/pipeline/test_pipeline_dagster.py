@@ -3,13 +3,12 @@
 import os
 import signal
 import socket
-import subprocess
 import time
 
 import dagster as dg
 import httpx
 import pytest
-from teams import REGISTRY, TEAMAI
+from teams import REGISTRY, start
 
 from teamai_improve.pipeline import data_stages
 from teamai_improve.pipeline.definitions import JOB, definitions
@@ -72,7 +71,7 @@ def test_the_ui_shows_the_commands_runs_and_launches_the_same_job(trained, team)
     def run_with(run_id):
         return f'{{ run: runOrError(runId: "{run_id}") {{ ... on Run {{ status jobName }} }} }}'
 
-    ui = subprocess.Popen([TEAMAI, "improve", "ui", "--repo", team, "--port", str(port)], start_new_session=True)
+    ui = start("improve", "ui", "--repo", team, "--port", port)
     try:
         assert ask(run_with(trained.run["runId"]))["run"] == {"status": "SUCCESS", "jobName": JOB}
         selector = (

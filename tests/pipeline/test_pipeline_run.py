@@ -10,7 +10,7 @@ import datasets
 import pytest
 import safetensors.numpy
 import yaml
-from teams import GOLDEN, PLANTED, PROJECT, REGISTRY, TEAMAI, git, improve, recall, teamai, write
+from teams import GOLDEN, PLANTED, PROJECT, REGISTRY, git, improve, recall, start, teamai, write
 
 from teamai_improve.samples.dataset import read_dataset
 from teamai_improve.samples.sample import LINEAGE
@@ -99,8 +99,7 @@ def test_a_failed_run_leaves_the_registry_as_it_was(team, setting, broken, messa
 
 def test_ctrl_c_stops_the_run_cleanly(team):
     before = (team / REGISTRY).read_bytes()
-    command = [TEAMAI, "improve", "run", "recall-smoke", "--repo", team]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with start("improve", "run", "recall-smoke", "--repo", team, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "embedding passages" in line)
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()
