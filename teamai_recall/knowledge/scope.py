@@ -47,7 +47,7 @@ def team_roots(repo: str, scope: str) -> tuple[Root, ...]:
 def list_notes(roots: tuple[Root, ...], warnings: list[str]) -> Listing:
     listing: Listing = {}
     for position, root in reversed(list(enumerate(roots))):
-        found = {note_id: (position, seen) for note_id, seen in _walk(root, root.folder, root.prefix, warnings)}
+        found = {note_id: (position, seen) for note_id, seen in _walk(root, warnings)}
         if root.prefix == "skills/":
             # A project's skill hides the user's skill of that name, whichever namespaces they are in.
             names = set(map(vote_id, found))
@@ -77,8 +77,8 @@ def needs_lookup_depth(note_id: str) -> bool:
     return note_id in (ROUTER, "teamwiki/index.md", "teamwiki/hot.md") or note_id.startswith("teamwiki/gaps/")
 
 
-def _walk(root: Root, top: str, top_prefix: str, warnings: list[str]) -> Iterator[tuple[str, int]]:
-    pending = [(top, top_prefix)]
+def _walk(root: Root, warnings: list[str]) -> Iterator[tuple[str, int]]:
+    pending = [(root.folder, root.prefix)]
     while pending:
         folder, prefix = pending.pop()
         try:
@@ -92,7 +92,7 @@ def _walk(root: Root, top: str, top_prefix: str, warnings: list[str]) -> Iterato
             notes, folders = {"SKILL.md": notes["SKILL.md"]}, []
         elif root.prefix == "skills/":
             notes = {}
-        if folder == top and root.namespaces is not None:
+        if folder == root.folder and root.namespaces is not None:
             folders = [name for name in folders if name in root.namespaces]
         if "codebase-index.md" in notes:
             notes.pop("codebase.md", None)

@@ -82,10 +82,10 @@ class Candidates:
 
     def _add_neighbours(self, near: dict[int, Neighbour]) -> None:
         # A note too new to have vectors is taken to be about as near as the other leaders.
-        leaders = sorted(near.values(), key=lambda found: -found.best)[:5]
-        typical = leaders[-1]
+        typical = sorted(near.values(), key=lambda found: -found.best)[:5][-1]
+        farthest = min(near.values(), key=lambda found: found.best)
         for key, signals in self.signals.items():
-            found = near.get(key) or (typical if signals["passage"] > 0.5 else min(near.values(), key=lambda n: n.best))
+            found = near.get(key) or (typical if signals["passage"] > 0.5 else farthest)
             signals["nearest"], signals["overall"] = found.best - typical.best, found.overall - typical.overall
             if key in near:
                 self.best_passage[key] = found.passage
