@@ -9,10 +9,10 @@ from teamai_improve.evaluation.metrics import score
 from teamai_improve.inputs.cases import Case
 from teamai_improve.pipeline.work import Work
 from teamai_improve.release.runs import run_folder
-from teamai_recall.config.resolution import local_model
+from teamai_recall.config.serving import local_model
 from teamai_recall.local_model.layout import RERANKER_FILE
-from teamai_recall.sealed import MANIFEST
 from teamai_recall.state import state_of
+from teamai_recall.storage.sealed import MANIFEST
 
 
 def ablate(repo: Path, run_id: str, questions: list[Case]) -> dict[str, list[float]]:

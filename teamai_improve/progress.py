@@ -17,8 +17,16 @@ def peak_memory_mb() -> int:
 
 
 class Progress:
-    def __init__(self, say: Callable[[str], None], budget: Budget, seconds_spent: float = 0) -> None:
+    def __init__(
+        self,
+        say: Callable[[str], None],
+        budget: Budget,
+        seconds_spent: float = 0,
+        checkpoint: Callable[[], None] = lambda: None,
+    ) -> None:
         self.say, self._budget = say, budget
+        self.checkpoint = checkpoint
+        """To be called once a checkpoint is whole on disk, so that another machine can go on from it."""
         self._started = time.monotonic() - seconds_spent
 
     def counter(self, what: str, total: int) -> Callable[[int], None]:

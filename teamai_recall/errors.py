@@ -3,6 +3,7 @@
 TeamAIError          shown to the user as one message, with no traceback
 ├── InputError       a file is wrong; names the file, the line and the cause
 ├── ArtifactError    a stored model or report is missing, altered or not fit to serve
+├── StoreError       the team's store cannot be reached; nothing is known about what it holds
 └── ProviderError    a model did not answer properly; the search falls back to keywords
 """
 
@@ -31,6 +32,10 @@ class InputError(TeamAIError):
 
 
 class ArtifactError(TeamAIError):
+    pass
+
+
+class StoreError(TeamAIError):
     pass
 
 

@@ -79,6 +79,15 @@ def locked(path: AnyPath, shared: bool = False) -> Iterator[None]:
         yield
 
 
+def is_locked(path: AnyPath) -> bool:
+    try:
+        with open(path) as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
 def read_cache(path: str) -> Any:
     """What `write_cache` stored, or None if that is missing or damaged."""
     try:

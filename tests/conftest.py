@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 # Decided while HOME is still the real one, so that downloaded base models are found and not fetched again.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+os.environ["PATH"] += os.pathsep + str(Path(__file__).parents[1] / ".venv/servers/bin")
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 settings.register_profile(
@@ -42,7 +43,7 @@ def path_without_teamai(tmp_path_factory):
 def isolated_environment(tmp_path_factory, monkeypatch, path_without_teamai):
     """Give the test an empty home folder, which is returned, and no setting of the person who runs it."""
     home = tmp_path_factory.mktemp("home").resolve()
-    for name in [name for name in os.environ if name.startswith(("TEAMAI_", "GIT_", "CLAUDE_"))]:
+    for name in [name for name in os.environ if name.startswith(("TEAMAI_", "GIT_", "CLAUDE_", "DAGSTER_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("TEAMAI_IMPROVE_HOME", str(home / "improve"))

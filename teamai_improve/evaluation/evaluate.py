@@ -8,12 +8,11 @@ from teamai_improve.inputs.plan import Plan, golden_shortfall
 from teamai_improve.peer import find_peer
 from teamai_improve.progress import Progress
 from teamai_improve.samples.snapshot import Snapshot
-from teamai_recall.config.artifacts import store_holding
-from teamai_recall.config.registry import OFF, read_registry
-from teamai_recall.config.resolution import local_model
+from teamai_recall.config.serving import local_model
 from teamai_recall.errors import ArtifactError, TeamAIError
 from teamai_recall.index.store import open_index
 from teamai_recall.providers.protocol import Model
+from teamai_recall.storage.stores import store_holding
 
 PEER = "teamai-cli"
 
@@ -38,6 +37,7 @@ def evaluate(plan: Plan, snapshot: Snapshot, candidate: Model, base: Model, prog
         metrics={name: row.metrics for name, row in rows.items()},
         by_language={name: row.by_language for name, row in rows.items()},
         cases=[{"id": c.id, **{name: round(row.utility[c.id], 4) for name, row in rows.items()}} for c in plan.golden],
+        found={name: row.found for name, row in rows.items()},
     )
 
 
@@ -71,9 +71,8 @@ def _measure(plan: Plan, snapshot: Snapshot, models: dict[str, Model], progress:
 
 
 def _current_model(plan: Plan) -> Model | None:
-    registry = read_registry(plan.repo)
-    if registry.active in (None, OFF):
+    if plan.current is None:
         return None
-    artifact = registry.entry(str(registry.active)).artifact
+    artifact = plan.current.artifact
     bundle = store_holding(artifact, plan.settings.artifact_store, plan.repo).resolve(artifact)
-    return local_model(str(registry.active), bundle, artifact.digest, plan.settings.recall)
+    return local_model(str(plan.current_version), bundle, artifact.digest, plan.settings.recall)

@@ -22,6 +22,8 @@ class Scored(NamedTuple):
     by_language: dict[str, dict[str, float]]
     utility: dict[str, float]
     """For each case: nDCG@5 for a question, and for a skip case 1 if nothing was returned."""
+    found: dict[str, list[str]] = {}  # noqa: RUF012
+    """For each case, the notes that came back."""
 
 
 def score(cases: list[Case], answers: list[Answer]) -> Scored:
@@ -30,7 +32,7 @@ def score(cases: list[Case], answers: list[Answer]) -> Scored:
     utility = {c.id: ranking["ndcg@5"][c.id] if c.relevant else float(not answer.notes) for c, answer in pairs}
     languages = {"zh": [p for p in pairs if has_han(p[0].query)], "en": [p for p in pairs if not has_han(p[0].query)]}
     by_language = {name: _summary(some, ranking, utility) for name, some in languages.items() if some}
-    return Scored(_summary(pairs, ranking, utility), by_language, utility)
+    return Scored(_summary(pairs, ranking, utility), by_language, utility, {c.id: a.notes for c, a in pairs})
 
 
 def _ranking_scores(cases: list[Case], answers: list[Answer]) -> dict[str, dict[str, float]]:

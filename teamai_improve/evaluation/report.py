@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from teamai_recall.config.documents import Strict
 from teamai_recall.config.registry import Verdict
 from teamai_recall.providers.protocol import Task
@@ -30,6 +32,10 @@ class Report(Strict):
     metrics: dict[str, dict[str, float]]
     by_language: dict[str, dict[str, dict[str, float]]]
     cases: list[dict[str, Any]]
+    found: dict[str, dict[str, list[str]]] = Field(default_factory=dict)
+    """For each system and case, the notes that came back."""
+    served_as: str | None = None
+    """The name that a model server gives the candidate. An ONNX bundle has none."""
 
 
 def comparison_rows(metrics: dict[str, dict[str, float]]) -> list[list[str]]:

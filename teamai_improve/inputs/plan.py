@@ -5,15 +5,15 @@ from pathlib import Path
 from teamai_improve.inputs.cases import Case, golden_file, read_cases, read_golden
 from teamai_improve.inputs.recipe import Recipe, find_recipe, read_recipe
 from teamai_improve.inputs.revision import Revision, pin_revision
-from teamai_recall.config.artifacts import open_store
 from teamai_recall.config.documents import Strict
 from teamai_recall.config.inputs import Inputs
-from teamai_recall.config.registry import read_registry
+from teamai_recall.config.registry import OFF, Entry, read_registry
 from teamai_recall.config.settings import Settings, load_settings
 from teamai_recall.errors import TeamAIError
 from teamai_recall.knowledge.scope import Scope
 from teamai_recall.redaction import redact
-from teamai_recall.sealed import sha256_of
+from teamai_recall.storage.sealed import sha256_of
+from teamai_recall.storage.stores import open_store
 
 
 class Plan(Strict):
@@ -23,6 +23,9 @@ class Plan(Strict):
     golden: list[Case]
     golden_hash: str
     labelled: list[Case]
+    current_version: str | None = None
+    current: Entry | None = None
+    """The version to beat. It is part of the plan because the machine that judges may have no copy of the repo."""
 
     @property
     def repo(self) -> str:
@@ -42,7 +45,8 @@ class Plan(Strict):
 def make_plan(scope: Scope, recipe_name: str | None, samples_file: str | None) -> Plan:
     settings = load_settings(scope, Inputs()).settings
     recipe = read_recipe(find_recipe(scope.repo, recipe_name))
-    read_registry(scope.repo)
+    registry = read_registry(scope.repo)
+    active = None if registry.active == OFF else registry.active
     open_store(settings.artifact_store, scope.repo)
     revision = pin_revision(scope.repo)
     if not revision.note_ids:
@@ -54,7 +58,14 @@ def make_plan(scope: Scope, recipe_name: str | None, samples_file: str | None) -
     file = golden_file(scope.repo)
     digest = f"sha256:{sha256_of(file)}" if file.exists() else "none"
     return Plan(
-        recipe=recipe, settings=settings, revision=revision, golden=golden, golden_hash=digest, labelled=labelled
+        recipe=recipe,
+        settings=settings,
+        revision=revision,
+        golden=golden,
+        golden_hash=digest,
+        labelled=labelled,
+        current_version=active,
+        current=registry.entry(active) if active else None,
     )
 
 

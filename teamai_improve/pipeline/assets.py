@@ -11,7 +11,7 @@ from pydantic import Field
 
 from teamai_improve.inputs.plan import make_plan
 from teamai_improve.inputs.team import team_scope
-from teamai_improve.pipeline import data_stages, model_stages
+from teamai_improve.pipeline import data_stages, model_stages, release_stages
 from teamai_improve.pipeline.work import STAGES, Outcome, Work
 from teamai_improve.progress import Progress
 from teamai_improve.release.runs import run_folder
@@ -131,5 +131,7 @@ ASSETS = [
         ["bundle_is_within_budget", "int8_agrees_with_full_precision"],
     ),
     _asset(model_stages.evaluation_report, "The golden cases, run through the real runtime, and the verdict."),
-    _asset(model_stages.registry_entry, "The new version in the team's registry. The active version does not change."),
+    _asset(
+        release_stages.registry_entry, "The new version in the team's registry. The pointer does not move."
+    ),
 ]

@@ -11,9 +11,11 @@ from teamai_improve.inputs.plan import Plan
 from teamai_improve.progress import Progress, peak_memory_mb
 from teamai_improve.release.runs import WORK_FOLDER, Run, StageRecord, read_run
 from teamai_improve.samples.snapshot import Snapshot
-from teamai_recall.config.artifacts import FolderStore, open_store
 from teamai_recall.errors import TeamAIError
 from teamai_recall.state import state_of
+from teamai_recall.storage.artifacts import ArtifactStore
+from teamai_recall.storage.folder import FolderStore
+from teamai_recall.storage.stores import open_store
 
 STAGES = (
     "knowledge_revision",
@@ -62,8 +64,17 @@ class Work:
         return Path(state_of(self.plan.repo))
 
     @property
-    def store(self) -> FolderStore:
+    def store(self) -> ArtifactStore:
         return open_store(self.plan.settings.artifact_store, self.plan.repo)
+
+    @property
+    def dataset(self) -> Path:
+        return self.state / "datasets" / Path(str(self.run.dataset)).name
+
+    @property
+    def checkpoints(self) -> Path:
+        """What the stage under way leaves here is there again when it is resumed, and gone once it has finished."""
+        return self.files / "checkpoints"
 
     def perform(self, name: str, stage: Callable[["Work", Progress], Outcome], say: Callable[[str], None]) -> Outcome:
         run, started = self.run, time.monotonic()

@@ -6,12 +6,13 @@ from functools import partial
 from teamai_improve.inputs.cases import read_golden
 from teamai_improve.inputs.recipe import read_recipe, team_recipes
 from teamai_improve.inputs.revision import learnings_on_branch
-from teamai_recall.config.artifacts import MEMBER_STORE_SCHEME, store_holding
 from teamai_recall.config.inputs import Inputs
 from teamai_recall.config.registry import OFF, read_registry, require_releasable
 from teamai_recall.config.settings import load_settings
 from teamai_recall.errors import TeamAIError
 from teamai_recall.knowledge.scope import Scope, list_notes
+from teamai_recall.storage.artifacts import MEMBER_STORE_SCHEME
+from teamai_recall.storage.stores import store_holding
 
 
 def find_problems(scope: Scope) -> list[str]:
@@ -47,5 +48,5 @@ def _check_active_version(scope: Scope) -> None:
             "set improve.artifactStore to a shared folder and run again"
         )
     store = store_holding(entry.artifact, load_settings(scope, Inputs()).settings.artifact_store, scope.repo)
-    require_releasable(registry.active, entry, store)
+    require_releasable(registry.active, entry, store.resolve(entry.evaluation.report))
     store.resolve(entry.artifact)

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from teamai_recall.config.artifacts import store_holding
 from teamai_recall.config.documents import dump_yaml, read_yaml
 from teamai_recall.config.registry import OFF, Entry, Move, Registry, read_registry, registry_file, require_releasable
 from teamai_recall.config.settings import Settings, member_file
 from teamai_recall.errors import ArtifactError, TeamAIError
 from teamai_recall.knowledge.scope import Scope
 from teamai_recall.state import locked, state_of, utc_now, write_atomically
+from teamai_recall.storage.stores import store_holding
+from teamai_recall.usage.member import member_id
 
 VERSION_PREFIX = "team-recall-v"
 PREVIOUS = "previous"
@@ -45,7 +46,7 @@ def move_pointer(repo: str, settings: Settings, wanted: str) -> str:
 def pin_for_member(scope: Scope, settings: Settings, wanted: str) -> str:
     registry, file = read_registry(scope.repo), member_file(scope)
     if wanted == PREVIOUS:
-        wanted = _earlier(registry, registry.chosen(settings.recall.version), scope.repo, settings)
+        wanted = _earlier(registry, registry.chosen(settings.recall.version, member_id()), scope.repo, settings)
     with locked(f"{scope.state}/registry.lock"):
         data = (read_yaml(file).data if Path(file).exists() else None) or {}
         data["improve"] = data.get("improve") or {}
@@ -65,7 +66,7 @@ def _usable(registry: Registry, wanted: str, repo: str, settings: Settings) -> s
     version = short_for if wanted not in registry.versions and short_for in registry.versions else wanted
     entry = registry.entry(version)
     store = store_holding(entry.artifact, settings.artifact_store, repo)
-    require_releasable(version, entry, store)
+    require_releasable(version, entry, store.resolve(entry.evaluation.report))
     store.resolve(entry.artifact)
     return version
 
@@ -80,14 +81,9 @@ def _roll_back(registry: Registry, repo: str, settings: Settings) -> str:
 
 def _earlier(registry: Registry, leaving: str | None, repo: str, settings: Settings) -> str:
     """The last version that served before `leaving` and still may, or `off` when there is none."""
-    served = [move.version for move in registry.history]
-    before = served[: len(served) - served[::-1].index(leaving)] if leaving in served else served
-    for version in reversed(before):
-        if version != leaving and version in registry.versions:
-            try:
-                return _usable(registry, version, repo, settings)
-            except ArtifactError:
-                continue
+    for version in registry.earlier(leaving):
+        with suppress(ArtifactError):
+            return _usable(registry, version, repo, settings)
     if leaving in (None, OFF):
         raise TeamAIError("there is no earlier version to go back to")
     return OFF

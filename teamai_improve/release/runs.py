@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from teamai_recall.config.artifacts import Artifact
 from teamai_recall.config.documents import Strict
 from teamai_recall.errors import TeamAIError
 from teamai_recall.state import make_private_folder, utc_now, write_atomically
+from teamai_recall.storage.artifacts import Artifact
 
 RECORD_FILE = "run.json"
 WORK_FOLDER = "work"

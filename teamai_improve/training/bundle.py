@@ -16,10 +16,10 @@ from teamai_improve.training.export import Relevance, Stock, export_int8, stock_
 from teamai_improve.training.fusion import DEFAULT_WEIGHTS
 from teamai_improve.training.qlora import Group, merged_reranker
 from teamai_improve.training.train import ADAPTER_FOLDER, TRAINED_FILE, Trained
-from teamai_recall.config.artifacts import Artifact, ArtifactStore
 from teamai_recall.local_model import layout
 from teamai_recall.local_model.encoders import Encoder, Floats
 from teamai_recall.local_model.tuning import Tuning
+from teamai_recall.storage.artifacts import Artifact, ArtifactStore
 
 GROUPS_FOR_PARITY = 10
 

@@ -1,7 +1,7 @@
 """Trains the reranker's adapter to correct the order that retrieval gives, rather than to rank from nothing."""
 
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,9 +11,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import (
     AutoModelForSequenceClassification,
     BitsAndBytesConfig,
-    PrinterCallback,
     Trainer,
-    TrainerCallback,
     TrainingArguments,
     set_seed,
 )
@@ -21,6 +19,7 @@ from transformers import (
 from teamai_improve.inputs.recipe import Recipe
 from teamai_improve.progress import Progress
 from teamai_improve.training.base_models import fetch, load_model
+from teamai_improve.training.loop import has_bfloat16, train_resumably, trainer_options
 from teamai_improve.training.rehearsal import Shortlist
 from teamai_recall.local_model.encoders import Reader
 from teamai_recall.ranking.assist import rerank_weight
@@ -57,7 +56,13 @@ def groups_of(shortlists: list[Shortlist], weights: Mapping[str, float], split: 
 
 
 def train_adapter(
-    recipe: Recipe, groups: list[Group], reader: Reader, folder: Path, progress: Progress, strength: float = 1
+    recipe: Recipe,
+    groups: list[Group],
+    reader: Reader,
+    folder: Path,
+    checkpoints: Path,
+    progress: Progress,
+    strength: float = 1,
 ) -> dict[str, Any]:
     set_seed(recipe.seed)
     model = _with_adapter(recipe)
@@ -74,25 +79,13 @@ def train_adapter(
         return -blended.log_softmax(dim=1)[:, 0].mean()
 
     arguments = TrainingArguments(
-        output_dir=str(folder),
-        max_steps=recipe.training.steps,
+        **trainer_options(checkpoints, recipe.training.steps, recipe.seed),
         learning_rate=recipe.training.learning_rate,
         per_device_train_batch_size=GROUPS_PER_STEP,
-        warmup_steps=recipe.training.steps // 10,
-        logging_steps=max(1, recipe.training.steps // 20),
-        seed=recipe.seed,
-        use_cpu=not torch.cuda.is_available(),
-        bf16=_has_bfloat16(),
-        save_strategy="no",
-        report_to="none",
         remove_unused_columns=False,
-        dataloader_pin_memory=False,
-        disable_tqdm=True,
     )
     trainer = Trainer(model, arguments, collate, groups, compute_loss_func=listwise_loss)
-    trainer.remove_callback(PrinterCallback)
-    trainer.add_callback(_Counting(progress.counter("training the adapter", recipe.training.steps)))
-    trainer.train()
+    losses = train_resumably(trainer, "training the adapter", progress)
     model.peft_config["default"].lora_alpha = max(1, round(strength * model.peft_config["default"].lora_alpha))
     model.save_pretrained(folder, save_embedding_layers=False)
     (folder / "README.md").unlink(missing_ok=True)
@@ -102,7 +95,7 @@ def train_adapter(
             type(module).__name__ == "Linear4bit" and hasattr(module, "quant_state") for module in model.modules()
         ),
         "trainableParameters": model.get_nb_trainable_parameters()[0],
-        "losses": [round(entry["loss"], 4) for entry in trainer.state.log_history if "loss" in entry],
+        "losses": losses,
     }
 
 
@@ -118,7 +111,7 @@ def _with_adapter(recipe: Recipe) -> Any:
         options["quantization_config"] = BitsAndBytesConfig(
             load_in_4bit=True,
             bnb_4bit_quant_type="nf4",
-            bnb_4bit_compute_dtype=torch.bfloat16 if _has_bfloat16() else torch.float32,
+            bnb_4bit_compute_dtype=torch.bfloat16 if has_bfloat16() else torch.float32,
             llm_int8_skip_modules=["classifier"],
         )
     options |= {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
@@ -135,18 +128,3 @@ def _with_adapter(recipe: Recipe) -> Any:
     model = get_peft_model(base, config)
     model.peft_config["default"].base_model_name_or_path = recipe.base_model.reranker.name
     return model
-
-
-def _has_bfloat16() -> bool:
-    """In hardware. Emulated, it is slower than full precision."""
-    if torch.cuda.is_available():
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
-class _Counting(TrainerCallback):
-    def __init__(self, advance: Callable[[int], None]) -> None:
-        self._advance = advance
-
-    def on_step_end(self, *_: Any, **__: Any) -> None:
-        self._advance(1)

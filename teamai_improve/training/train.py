@@ -2,7 +2,7 @@
 
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,12 @@ MAX_HELD_OUT_GROUPS = 100
 PAIRS_FOR_HALF_THE_REST = 200
 
 
+class Folders(NamedTuple):
+    learnt: Path
+    cache: Path
+    checkpoints: Path
+
+
 class Trained(Strict):
     weights: dict[str, float]
     passages_per_note: int
@@ -46,9 +52,8 @@ def _trust_in(samples: list[Sample]) -> float:
     return 0.5 + 0.5 * real / (real + PAIRS_FOR_HALF_THE_REST)
 
 
-def train(
-    recipe: Recipe, samples: list[Sample], snapshot: Snapshot, folder: Path, cache: Path, progress: Progress
-) -> Trained:
+def train(recipe: Recipe, samples: list[Sample], snapshot: Snapshot, folders: Folders, progress: Progress) -> Trained:
+    folder, cache, checkpoints = folders
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     progress.say("fetching the base models")
@@ -82,7 +87,9 @@ def train(
         groups = qlora.groups_of(shortlists, weights, "train", recipe.seed)
         if not groups:
             raise TeamAIError(f"a reranker needs at least {qlora.GROUP_SIZE} notes with samples to learn from")
-        figures |= qlora.train_adapter(recipe, groups, stock.reader, folder / ADAPTER_FOLDER, progress, trust)
+        figures |= qlora.train_adapter(
+            recipe, groups, stock.reader, folder / ADAPTER_FOLDER, checkpoints, progress, trust
+        )
     shutil.rmtree(folder / "rehearsal")
     held_out = qlora.groups_of(shortlists, weights, "validation", recipe.seed)[:MAX_HELD_OUT_GROUPS]
     trained = Trained(weights=weights, passages_per_note=per_note, held_out=held_out, figures=figures)

@@ -1,15 +1,16 @@
 """The registry's format, and the rule for which of its versions may serve."""
 
+import hashlib
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from teamai_recall.config.artifacts import Artifact, FolderStore
 from teamai_recall.config.documents import Strict, read_yaml
 from teamai_recall.errors import ArtifactError, TeamAIError
 from teamai_recall.providers.protocol import Task
+from teamai_recall.storage.artifacts import Artifact
 
 OFF = "off"
 REPORT_FILE = "evaluation.json"
@@ -45,7 +46,13 @@ class Entry(Strict):
     knowledge_revision: dict[str, str]
     dataset_hash: str
     artifact: Artifact
+    served_as: str | None = Field(None, exclude_if=lambda name: name is None)
+    """The name that a model server gives this version. An ONNX bundle has none."""
     evaluation: Evaluation
+
+    @property
+    def needed_by_members(self) -> list[Artifact]:
+        return [self.evaluation.report] if self.served_as else [self.evaluation.report, self.artifact]
 
 
 class Move(Strict):
@@ -53,9 +60,20 @@ class Move(Strict):
     at: str
 
 
+class Canary(Strict):
+    version: VersionName
+    percent: int = Field(ge=1, le=99)
+    since: str
+
+    def includes(self, member: str) -> bool:
+        """Raising the percentage only adds members, and each version draws its own."""
+        return int(hashlib.sha256(f"{self.version}:{member}".encode()).hexdigest(), 16) % 100 < self.percent
+
+
 class Registry(Strict):
     format_version: int = Field(1, ge=1, le=1)
     active: VersionName | None = None
+    canary: Canary | None = Field(None, exclude_if=lambda canary: canary is None)
     history: list[Move] = Field(default_factory=list)
     versions: dict[VersionName, Entry] = Field(default_factory=dict)
 
@@ -65,10 +83,18 @@ class Registry(Strict):
             raise TeamAIError(f"{version} is not in the registry (latest versions: {known})")
         return self.versions[version]
 
-    def chosen(self, pin: str | None) -> str | None:
-        """A pin wins over the team's pointer, unless its version has been revoked."""
-        revoked = pin in self.versions and self.versions[pin].status == "revoked"
-        return self.active if revoked or not pin else pin
+    def chosen(self, pin: str | None, member: str) -> str | None:
+        """A pin, then the canary, then the team's pointer. Neither of the first two holds once it is revoked."""
+        canary = self.canary.version if self.canary and self.canary.includes(member) else None
+        revoked = {name for name, entry in self.versions.items() if entry.status == "revoked"}
+        return next((version for version in (pin, canary) if version and version not in revoked), self.active)
+
+    def earlier(self, leaving: str | None) -> list[str]:
+        """The versions that served before `leaving` and have not been revoked, latest first."""
+        served = [move.version for move in self.history]
+        before = served[: len(served) - served[::-1].index(leaving)] if leaving in served else served
+        standing = {name for name, entry in self.versions.items() if entry.status != "revoked"} - {leaving}
+        return [version for version in dict.fromkeys(reversed(before)) if version in standing]
 
 
 def registry_file(repo: str) -> Path:
@@ -80,13 +106,18 @@ def read_registry(repo: str) -> Registry:
     return read_yaml(file).validate(Registry) if file.exists() else Registry()
 
 
-def require_releasable(version: str, entry: Entry, store: FolderStore) -> None:
+def read_report(version: str, entry: Entry, folder: Path) -> dict[str, Any]:
+    report: dict[str, Any] = json.loads((folder / REPORT_FILE).read_bytes())
+    if report["bundleDigest"] != entry.artifact.digest or report.get("servedAs") != entry.served_as:
+        raise ArtifactError(f"the report of {version} judged another bundle")
+    return report
+
+
+def require_releasable(version: str, entry: Entry, report_folder: Path) -> None:
     """Believes the stored report, which names the bundle that it judged, and not the YAML, which anyone can edit."""
     if entry.status == "revoked":
         raise ArtifactError(f"{version} was revoked")
-    report = json.loads((store.resolve(entry.evaluation.report) / REPORT_FILE).read_bytes())
-    if report["bundleDigest"] != entry.artifact.digest:
-        raise ArtifactError(f"the report of {version} judged another bundle")
+    report = read_report(version, entry, report_folder)
     if report["verdict"] != "pass":
         raise ArtifactError(
             f"{version} cannot serve: its verdict is {report['verdict']} ({'; '.join(report['reasons'])})"

@@ -48,9 +48,18 @@ class RecallSettings(Strict):
         return url.rstrip("/")
 
 
+class Nightly(Strict):
+    cron: str = "0 2 * * *"
+    timezone: str = "UTC"
+    recipe: str | None = None
+    push: bool = False
+
+
 class Settings(Strict):
     recall: RecallSettings = RecallSettings()
     artifact_store: str | None = None
+    retention_days: int = Field(30, ge=1, le=36_500)
+    nightly: Nightly | None = None
 
 
 class _SettingsFile(Strict):

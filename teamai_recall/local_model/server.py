@@ -94,7 +94,6 @@ def _load(bundle: str, digest: str, index_folder: str) -> tuple[Answer, bool]:
 
 
 if __name__ == "__main__":
-    # The parent leaves at once, so a long-lived caller is not left with a child to reap.
     if os.fork() == 0:
         serve(*sys.argv[1:])
     os._exit(0)

@@ -9,6 +9,10 @@ def open_provider(model: Model, index_folder: str) -> ModelProvider:
         from teamai_recall.providers.local import LocalProvider
 
         return LocalProvider(model, index_folder)
+    if model.provider == "download":
+        from teamai_recall.providers.download import DownloadingProvider
+
+        return DownloadingProvider(model)
     from teamai_recall.providers.openai_compatible import OpenAICompatibleProvider
 
     return OpenAICompatibleProvider(model)

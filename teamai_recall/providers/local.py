@@ -5,10 +5,10 @@ import fcntl
 import json
 import os
 import socket
-import sys
 import time
 from typing import Any
 
+from teamai_recall.background import detach
 from teamai_recall.errors import ProviderError
 from teamai_recall.local_model.layout import socket_path
 from teamai_recall.providers.protocol import Health, Model, Neighbour, Reply, Request
@@ -93,16 +93,10 @@ class LocalProvider:
             time.sleep(POLL_SECONDS)
 
     def start(self) -> None:
-        import subprocess
-
-        server = ["-P", "-m", "teamai_recall.local_model.server", self._model.location, self._model.digest]
-        quiet = subprocess.DEVNULL
-        command = [sys.executable, *server, self._index_folder]
         # glibc would keep a heap for each thread, and OpenBLAS's spinning threads would take ONNX Runtime's cores.
-        environment = {**os.environ, "MALLOC_ARENA_MAX": "1", "OPENBLAS_NUM_THREADS": "1"}
-        subprocess.call(
-            command, stdin=quiet, stdout=quiet, stderr=quiet, cwd="/", env=environment, start_new_session=True
-        )
+        tuning = {"MALLOC_ARENA_MAX": "1", "OPENBLAS_NUM_THREADS": "1"}
+        bundle, digest = self._model.location, self._model.digest
+        detach("teamai_recall.local_model.server", bundle, digest, self._index_folder, **tuning)
 
     def process_id(self) -> int | None:
         """The lock is held for as long as the process lives, so the id in it is never a stranger's."""

@@ -48,6 +48,7 @@ def test_the_exported_model_has_learnt_what_the_adapter_was_taught(tmp_path, mon
         groups,
         reader,
         tmp_path / "adapter",
+        tmp_path / "checkpoints",
         Progress(print, recipe.budget.model_copy(update={"memory_gb": 64})),
     )
     assert figures["device"].startswith(device)

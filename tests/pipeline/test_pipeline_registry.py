@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from teams import REGISTRY, improve, recall, write
 
 from teamai_improve.release.registry import move_pointer, register
-from teamai_recall.config.artifacts import open_store
 from teamai_recall.config.registry import Entry, read_registry
 from teamai_recall.config.settings import Settings
 from teamai_recall.config.setup import load_setup
 from teamai_recall.errors import TeamAIError
+from teamai_recall.storage.stores import open_store
 
 SETTINGS = Settings(artifact_store="store")
 TEAM_FILE = "improve:\n  artifactStore: store\n  recall:\n    enabled: true\n"

@@ -1,0 +1,67 @@
+"""From a judged bundle to a registry entry."""
+
+import tempfile
+from pathlib import Path
+
+from teamai_improve.evaluation.report import Report, comparison_rows
+from teamai_improve.pipeline.work import Outcome, Work
+from teamai_improve.progress import Progress
+from teamai_improve.release.registry import register
+from teamai_improve.release.runs import clear_old_work
+from teamai_recall.config.registry import REPORT_FILE, Entry, Evaluation
+from teamai_recall.errors import ArtifactError
+from teamai_recall.state import utc_now
+
+SUMMARY_METRICS = ("endToEnd", "ndcg@5", "gateRecall", "irrelevantRecall")
+
+
+def keep_report(work: Work, report: Report) -> Outcome:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, REPORT_FILE).write_text(report.model_dump_json(indent=1), encoding="utf-8")
+        work.run.artifacts["report"] = work.store.put(Path(folder))
+    figures = {
+        "verdict": report.verdict,
+        "reasons": report.reasons,
+        "metrics": report.metrics,
+        "report": str(work.store.resolve(work.run.artifacts["report"]) / REPORT_FILE),
+    }
+    return Outcome(figures, {}, {"comparison": comparison_rows(report.metrics)})
+
+
+def registry_entry(work: Work, _: Progress) -> Outcome:
+    plan, run = work.plan, work.run
+    bundle, stored = run.artifacts["candidate"], run.artifacts["report"]
+    report = Report.model_validate_json((work.store.resolve(stored) / REPORT_FILE).read_bytes())
+    if report.bundle_digest != bundle.digest:
+        raise ArtifactError("the evaluation report judged another bundle; materialise evaluation_report again")
+    evaluation = Evaluation(
+        verdict=report.verdict,
+        reasons=report.reasons,
+        golden_hash=report.golden_hash,
+        cases=len(report.cases),
+        compared_with=[
+            str(report.current_version) if n == "current" else n for n in report.metrics if n != "candidate"
+        ],
+        metrics={
+            name: {metric: round(figures[metric], 3) for metric in SUMMARY_METRICS if metric in figures}
+            for name, figures in report.metrics.items()
+        },
+        report=stored,
+    )
+    entry = Entry(
+        status="approved" if report.verdict == "pass" else "rejected",
+        created_at=utc_now(),
+        run_id=run.run_id,
+        recipe=plan.recipe.name,
+        recipe_hash=plan.recipe.digest,
+        base_model=plan.recipe.base_model.model_dump(exclude_none=True),
+        tasks=report.tasks,
+        knowledge_revision=plan.revision.commits,
+        dataset_hash=f"sha256:{Path(str(run.dataset)).name}",
+        artifact=bundle,
+        served_as=report.served_as,
+        evaluation=evaluation,
+    )
+    clear_old_work(str(work.state))
+    run.version, run.verdict = register(plan.repo, entry), report.verdict
+    return Outcome({"version": run.version, "verdict": run.verdict, "status": entry.status}, {})

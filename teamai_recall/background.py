@@ -1,0 +1,45 @@
+"""Work that a search starts and does not wait for."""
+
+import contextlib
+import os
+import sys
+import time
+
+from teamai_recall.state import improve_home, is_locked, read_cache, write_cache
+
+
+def detach(module: str, *arguments: str, **variables: str) -> None:
+    """The module forks and leaves at once, so a long-lived caller is not left with a child to reap."""
+    import subprocess
+
+    quiet = subprocess.DEVNULL
+    environment = {**os.environ, "TEAMAI_IMPROVE_HOME": improve_home(), **variables}
+    command = [sys.executable, "-P", "-m", module, *arguments]
+    subprocess.call(command, stdin=quiet, stdout=quiet, stderr=quiet, cwd="/", env=environment, start_new_session=True)
+
+
+class Chore:
+    """One kind of errand for one team repo. Only one runs at a time, and its last error is kept to be shown."""
+
+    def __init__(self, state: str, name: str) -> None:
+        self._state, self._name = state, name
+        self.lock, self._outcome = f"{state}/chores/{name}.lock", f"{state}/chores/{name}"
+
+    def start(self, *arguments: str, pause: float) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            if 0 <= time.time() - os.path.getmtime(self._outcome) < pause:
+                return
+        if not is_locked(self.lock):
+            self.record(self.last_error())
+            detach("teamai_recall.chores", self._state, self._name, *arguments)
+
+    def last_error(self) -> str:
+        return str(read_cache(self._outcome) or "")
+
+    def record(self, error: str) -> None:
+        write_cache(self._outcome, error)
+
+    def forget(self) -> None:
+        """Lets the next `start` go ahead without a pause."""
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(self._outcome)

@@ -1,0 +1,36 @@
+"""Turns a registered version, or a configured server, into the model that a search asks."""
+
+import json
+from pathlib import Path
+
+from teamai_recall.config.settings import RecallSettings, unset_variable
+from teamai_recall.errors import ArtifactError, TeamAIError
+from teamai_recall.local_model.layout import BUNDLE_FORMAT, SETTINGS_FILE
+from teamai_recall.providers.protocol import Model, Task
+from teamai_recall.storage.sealed import verified
+
+
+def local_model(version: str, bundle: Path, digest: str, recall: RecallSettings) -> Model:
+    """The model process checks the large files when it loads them."""
+    settings = json.loads((verified(bundle, digest, only=[SETTINGS_FILE]) / SETTINGS_FILE).read_bytes())
+    if settings["formatVersion"] != BUNDLE_FORMAT:
+        raise ArtifactError(f"{version} has bundle format {settings['formatVersion']}; upgrade teamai-improve")
+    tasks = tuple(task for task in recall.tasks if task in settings["tasks"])
+    return Model("local", version, tasks, recall.timeout_ms, str(bundle), digest, settings["weights"])
+
+
+def registered_server_model(version: str, served_as: str, tasks: list[Task], recall: RecallSettings) -> Model:
+    """`served_as` and `tasks` come from the version's stored report."""
+    raise TeamAIError(f"{version} needs a model server")
+
+
+def configured_server_model(recall: RecallSettings) -> Model:
+    for value in (recall.endpoint, recall.model, recall.rerank_endpoint, recall.rerank_model):
+        if variable := unset_variable(value):
+            raise TeamAIError(f"{variable} is not set")
+    if not (recall.endpoint and recall.model):
+        raise TeamAIError("`provider: openai-compatible` needs `endpoint` and `model`")
+    reranker = (recall.rerank_endpoint, recall.rerank_model or recall.model) if recall.rerank_endpoint else None
+    return Model(
+        recall.provider, recall.model, tuple(recall.tasks), recall.timeout_ms, recall.endpoint, reranker=reranker
+    )
