@@ -131,7 +131,5 @@ ASSETS = [
         ["bundle_is_within_budget", "int8_agrees_with_full_precision"],
     ),
     _asset(model_stages.evaluation_report, "The golden cases, run through the real runtime, and the verdict."),
-    _asset(
-        release_stages.registry_entry, "The new version in the team's registry. The pointer does not move."
-    ),
+    _asset(release_stages.registry_entry, "The new version in the team's registry. The pointer does not move."),
 ]

@@ -11,10 +11,12 @@ class Sample(BaseModel):
     query: str
     gate: Literal["recall", "skip"]
     source: str
-    """A recipe's data source, `labelled`, or the name of a file of seeds."""
+    """A recipe's data source, `labelled`, `generated`, `confirmed`, `correction`, `miss` or a file of seeds."""
     source_type: Literal["human", "telemetry", "synthetic"]
     document_id: str = ""
     """The note that answers the query. Seeds and skip cases have none."""
+    rejected_ids: str = ""
+    """Notes that were shown for the query and found wanting, one a line."""
     origin_id: str = ""
     original_text: str = ""
     """The words of the origin that the query was made from."""
@@ -26,6 +28,11 @@ class Sample(BaseModel):
     license: str = ""
     content_hash: str = ""
     split: Literal["train", "validation"] = "train"
+
+    @property
+    def is_real(self) -> bool:
+        """Somebody asked it."""
+        return self.source_type != "synthetic"
 
 
 LINEAGE = ("source", "source_type", "revision", "recipe", "generator", "redaction_policy", "license", "content_hash")

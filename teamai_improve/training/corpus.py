@@ -33,23 +33,24 @@ class Embedder:
         self.encoder, self._progress = encoder, progress
         self._known: dict[str, Packed] = {}
 
-    def notes(self, index: NoteIndex, per_note: int, what: str, known: NoteVectors) -> NoteVectors:
+    def notes(self, index: NoteIndex, per_note: int, what: str, cache: Path | None = None) -> NoteVectors:
+        """With a cache, only notes that changed since the last run, or that it did not reach, cost any time."""
+        known = load_cached_vectors(cache) if cache else {}
         texts = {key: passages_to_embed(index.note(key), per_note) for key in index.manifest.keys.values()}
         for key in texts.keys() & known.keys():
             self._known.update(zip(texts[key], known[key], strict=True))
         new = list(dict.fromkeys(text for passages in texts.values() for text in passages if text not in self._known))
         advance = self._progress.counter(what, len(new))
-        for start in range(0, len(new), TEXTS_AT_ONCE):
-            some = new[start : start + TEXTS_AT_ONCE]
-            self._known.update(zip(some, pack(self.encoder.embed(some, advance)), strict=True))
-        return {key: np.stack([self._known[text] for text in passages]) for key, passages in texts.items()}
-
-
-def embed_corpus(index: NoteIndex, embedder: Embedder, per_note: int, cache: Path) -> NoteVectors:
-    """Only notes that changed since the last run cost any time."""
-    vectors = embedder.notes(index, per_note, "embedding passages", load_cached_vectors(cache))
-    save_vectors(cache, vectors)
-    return vectors
+        vectors: NoteVectors = {}
+        for start in range(0, max(len(new), 1), TEXTS_AT_ONCE):
+            if some := new[start : start + TEXTS_AT_ONCE]:
+                self._known.update(zip(some, pack(self.encoder.embed(some, advance)), strict=True))
+            for key, passages in texts.items():
+                if key not in vectors and all(text in self._known for text in passages):
+                    vectors[key] = np.stack([self._known[text] for text in passages])
+            if cache and vectors:
+                save_vectors(cache, vectors)
+        return {key: vectors[key] for key in texts}
 
 
 def passages_per_note(index: NoteIndex, most: int) -> int:

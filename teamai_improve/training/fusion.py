@@ -31,7 +31,7 @@ def fit_weights(shortlists: Sequence[Shortlist], start: Mapping[str, float]) -> 
     if not shortlists:
         return dict(start)
     defaults = np.array(list(start.values()))
-    real = np.array([item.sample.source == "labelled" for item in shortlists])
+    real = np.array([item.sample.is_real for item in shortlists])
     worth = np.where(real, 1, min(1, SYNTHETIC_WORTH / max(1, int((~real).sum()))))
     signals, present, answers = _stacked(shortlists)
 

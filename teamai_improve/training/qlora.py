@@ -48,8 +48,9 @@ def groups_of(shortlists: list[Shortlist], weights: Mapping[str, float], split: 
         if item.sample.split != split or len(wrong) < GROUP_SIZE - 1:
             continue
         coverages = item.signals[np.argsort(-scores), list(weights).index("coverage")].tolist()
-        for _ in range(LABELLED_REPEATS if item.sample.source == "labelled" else 1):
-            chosen = [item.answer, *chance.sample(wrong, GROUP_SIZE - 1)]
+        for _ in range(LABELLED_REPEATS if item.sample.is_real else 1):
+            others = dict.fromkeys([*item.rejected[: GROUP_SIZE - 2], *chance.sample(wrong, GROUP_SIZE - 1)])
+            chosen = [item.answer, *others][:GROUP_SIZE]
             texts = [item.texts[at] for at in chosen]
             groups.append(Group(item.sample.query, texts, scores[chosen].tolist(), rerank_weight(weights, coverages)))
     return groups

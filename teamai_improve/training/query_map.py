@@ -36,7 +36,7 @@ def fit_query_map(questions: list[Question], shelf: Shelf, seed: int) -> tuple[F
 
     before = loss_on(held_out).item()
     optimizer, chance = torch.optim.Adam([change], LEARNING_RATE), np.random.default_rng(seed)
-    odds = np.array([LABELLED_WEIGHT if question.sample.source == "labelled" else 1 for question in train])
+    odds = np.array([LABELLED_WEIGHT if question.sample.is_real else 1 for question in train])
     for _ in range(STEPS):
         optimizer.zero_grad()
         batch = [train[position] for position in chance.choice(len(train), BATCH, p=odds / odds.sum())]

@@ -37,6 +37,8 @@ class Shortlist(NamedTuple):
     """A row for each candidate, and a column for each of the weights."""
     texts: list[str]
     answer: int
+    rejected: list[int]
+    """The rows that a member passed over, which make the best negatives."""
 
 
 def hide_queries(snapshot: Snapshot, samples: list[Sample], folder: Path) -> NoteIndex:
@@ -86,6 +88,8 @@ def shortlists_of(
         if question.answer in keys and len(keys) > 1:
             signals = np.array([[candidates.signals[key].get(name, 0) for name in weights] for key in keys], np.float32)
             texts = [item.text for item in candidates.evidence(keys, with_text=True)]
-            shortlists.append(Shortlist(question.sample, signals, texts, keys.index(question.answer)))
+            passed_over = {index.manifest.keys.get(note) for note in question.sample.rejected_ids.splitlines()}
+            rejected = [row for row, key in enumerate(keys) if key in passed_over]
+            shortlists.append(Shortlist(question.sample, signals, texts, keys.index(question.answer), rejected))
         advance(1)
     return shortlists

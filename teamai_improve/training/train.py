@@ -48,7 +48,7 @@ def _trust_in(samples: list[Sample]) -> float:
 
     Samples made from notes only resemble questions, and what is learnt from them overshoots on real ones.
     """
-    real = sum(sample.source == "labelled" for sample in samples)
+    real = sum(sample.is_real and bool(sample.document_id) for sample in samples)
     return 0.5 + 0.5 * real / (real + PAIRS_FOR_HALF_THE_REST)
 
 
@@ -62,12 +62,12 @@ def train(recipe: Recipe, samples: list[Sample], snapshot: Snapshot, folders: Fo
     embedder = corpus.Embedder(Encoder(stock.folder / EMBEDDER_FILE, stock.reader), progress)
     index = open_index(snapshot.scope, [])
     per_note = corpus.passages_per_note(index, recipe.data.max_passages)
-    vectors = corpus.embed_corpus(index, embedder, per_note, cache / f"vectors-{stock.embedder_id}-{per_note}")
+    vectors = embedder.notes(index, per_note, "embedding passages", cache / f"vectors-{stock.embedder_id}-{per_note}")
     save_vectors(folder / VECTORS_FILE, vectors, snapshot.aliases())
     words, word_vectors = corpus.team_vocabulary(index, embedder.encoder, recipe.data.max_words)
 
     hidden = rehearsal.hide_queries(snapshot, samples, folder / "rehearsal")
-    hidden_vectors = embedder.notes(hidden, per_note, "embedding passages with their samples hidden", {})
+    hidden_vectors = embedder.notes(hidden, per_note, "embedding passages with their samples hidden")
     shelf = Shelf(hidden_vectors, hidden_vectors)
     queries = embedder.encoder.embed([sample.query for sample in samples])
     questions = rehearsal.questions_of(samples, queries, hidden)
