@@ -33,12 +33,20 @@ class BaseModels(Strict):
     reranker: PinnedModel
 
 
+class Writers(Strict):
+    team: str
+    max_tokens: PositiveInt = 200_000
+    max_passages: PositiveInt = 200
+
+
 class Data(Strict):
     sources: list[Source] = Field(["title", "heading", "faq", "link", "sentence"], min_length=1)
     grant: str = Field("team-internal", min_length=1)
     max_samples: int = Field(1500, ge=20, le=50_000)
     max_passages: PositiveInt = 60_000
     max_words: PositiveInt = 5000
+    writers: Writers | None = None
+    signals: bool = True
 
 
 class Training(Strict):
