@@ -7,17 +7,15 @@ from pathlib import Path
 from teamai_improve.evaluation import systems
 from teamai_improve.evaluation.metrics import score
 from teamai_improve.inputs.cases import Case
-from teamai_improve.pipeline.work import Work
-from teamai_improve.release.runs import run_folder
+from teamai_improve.pipeline.work import Ticket, Work
 from teamai_recall.config.serving import local_model
 from teamai_recall.local_model.layout import RERANKER_FILE
-from teamai_recall.state import state_of
 from teamai_recall.storage.sealed import MANIFEST
 
 
 def ablate(repo: Path, run_id: str, questions: list[Case]) -> dict[str, list[float]]:
     """For each step, each question's nDCG@5."""
-    work = Work(run_folder(state_of(str(repo)), run_id))
+    work = Work(Ticket(repo=str(repo), run_id=run_id))
     base, tuned = work.run.artifacts["base"], work.run.artifacts["candidate"]
     with tempfile.TemporaryDirectory() as scratch:
         mixed = Path(shutil.copytree(work.store.resolve(tuned), Path(scratch, "bundle")))

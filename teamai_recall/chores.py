@@ -2,9 +2,16 @@
 
 import os
 import sys
+import time
+from collections.abc import Callable
 
 from teamai_recall.background import Chore
-from teamai_recall.state import locked
+from teamai_recall.errors import TeamAIError
+from teamai_recall.state import locked, stamp_of
+
+SECONDS_BETWEEN_SENDS = 30
+QUIET_ROUNDS = 3
+"""A correction counts for a minute after the agent stops, so the sender stays that long after the last sign of life."""
 
 
 def download(chore: Chore, repo: str, version: str) -> None:
@@ -20,17 +27,42 @@ def download(chore: Chore, repo: str, version: str) -> None:
     store = store_holding(entry.artifact, settings.artifact_store, repo)
     for artifact in entry.needed_by_members:
         store.resolve(artifact)
-    chore.forget()
     clear(old_caches(settings.retention_days))
+
+
+def send(chore: Chore, repo: str) -> None:
+    from teamai_recall.config.discovery import folder_scope
+    from teamai_recall.config.inputs import Inputs
+    from teamai_recall.config.settings import load_settings
+    from teamai_recall.signals.outbox import Outbox
+    from teamai_recall.signals.turns import events_file
+    from teamai_recall.usage.log import log_file
+
+    scope, seen, quiet = folder_scope(repo, Inputs()), None, 0
+    while quiet < QUIET_ROUNDS and os.path.exists(chore.lock):
+        now = stamp_of(log_file(scope.state)), stamp_of(events_file())
+        if now != seen or chore.last_error():
+            _noting_errors(chore, lambda: Outbox(scope, load_settings(scope, Inputs())).send())
+        seen, quiet = now, 0 if now != seen else quiet + 1
+        time.sleep(SECONDS_BETWEEN_SENDS)
+    if error := chore.last_error():
+        raise TeamAIError(error)
+
+
+def _noting_errors(chore: Chore, work: Callable[[], object]) -> None:
+    try:
+        work()
+    except Exception as error:  # Nobody is watching: `teamai improve` shows it.
+        chore.record(str(error))
+    else:
+        chore.forget()
 
 
 def run(state: str, name: str, *arguments: str) -> None:
     chore = Chore(state, name)
-    with locked(chore.lock):
-        try:
-            {"download": download}[name](chore, *arguments)
-        except Exception as error:  # Nobody is watching: `teamai improve` shows it.
-            chore.record(str(error))
+    work: Callable[..., None] = download if name == "download" else send
+    with locked(chore.lock, wait=False):
+        _noting_errors(chore, lambda: work(chore, *arguments))
 
 
 if __name__ == "__main__":

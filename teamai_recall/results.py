@@ -37,6 +37,8 @@ class Recall(NamedTuple):
     rewrites: list[str]
     timings: dict[str, float]
     warnings: list[str]
+    beyond_keywords: tuple[str, ...] = ()
+    """The results that keyword search alone would not have shown."""
 
     @property
     def relevant(self) -> bool:

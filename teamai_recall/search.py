@@ -68,7 +68,16 @@ def search(setup: Setup, query: str, limit: int = DEFAULT_LIMIT, depth: Depth = 
         )
     breaker.record_success()
     hits = cite(ranked, VOUCHED_SCORE if "gate" in model.tasks else 0)
-    return result._replace(route=route, reason=reason, version=model.version, results=hits, rewrites=assist.rewrites)
+    shown_anyway = {item.key for item in by_keywords[:limit]}
+    beyond = tuple(hit.id for hit in hits if index.manifest.keys.get(hit.id) not in shown_anyway)
+    return result._replace(
+        route=route,
+        reason=reason,
+        version=model.version,
+        results=hits,
+        rewrites=assist.rewrites,
+        beyond_keywords=beyond,
+    )
 
 
 def _evidence(candidates: Candidates, key: int) -> float:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from servers import Minio
 
 # Decided while HOME is still the real one, so that downloaded base models are found and not fetched again.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
@@ -49,6 +50,20 @@ def isolated_environment(tmp_path_factory, monkeypatch, path_without_teamai):
     monkeypatch.setenv("TEAMAI_IMPROVE_HOME", str(home / "improve"))
     monkeypatch.setenv("PATH", path_without_teamai)
     return home
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with Minio(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(minio, monkeypatch):
+    """The URL of a new, empty bucket, with the environment set to reach it."""
+    for name, value in minio.environment.items():
+        monkeypatch.setenv(name, value)
+    return minio.new_bucket()
 
 
 def _refuse_skip(report, node):

@@ -8,6 +8,8 @@ import socket
 import subprocess
 import time
 
+import boto3
+import httpx
 import pytest
 
 
@@ -47,3 +49,44 @@ def running(command, port=None, **options):
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+class Minio(contextlib.ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self._command, self._folder, self._port = program("minio"), folder, free_port()
+        self._url, self._user, self._password = f"http://127.0.0.1:{self._port}", "tester", os.urandom(8).hex()
+        self.environment = {
+            "AWS_ENDPOINT_URL": self._url,
+            "AWS_ENDPOINT_URL_S3": self._url,
+            "AWS_ACCESS_KEY_ID": self._user,
+            "AWS_SECRET_ACCESS_KEY": self._password,
+            "AWS_DEFAULT_REGION": "us-east-1",
+        }
+        self.client = boto3.client(
+            "s3",
+            "us-east-1",
+            endpoint_url=self._url,
+            aws_access_key_id=self._user,
+            aws_secret_access_key=self._password,
+        )
+
+    def __enter__(self):
+        settings = {"MINIO_ROOT_USER": self._user, "MINIO_ROOT_PASSWORD": self._password, "HOME": str(self._folder)}
+        settings |= {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "MINIO_CI_CD": "on"}
+        command = [self._command, "server", "--quiet", "--address", f"127.0.0.1:{self._port}", self._folder / "data"]
+        self.enter_context(running(command, self._port, env=settings, stderr=subprocess.DEVNULL))
+        wait_for(lambda: httpx.get(f"{self._url}/minio/health/cluster", trust_env=False).is_success, "MinIO")
+        return self
+
+    @contextlib.contextmanager
+    def outage(self):
+        self.close()
+        try:
+            yield
+        finally:
+            self.__enter__()
+
+    def new_bucket(self):
+        self.client.create_bucket(Bucket=(name := f"team-{os.urandom(4).hex()}"))
+        return f"s3://{name}/improve"

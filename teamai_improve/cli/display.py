@@ -1,9 +1,31 @@
 """The `improve` commands' results, for people."""
 
+import argparse
+import json
+import sys
+from collections.abc import Callable
 from typing import Any
 
 from teamai_improve.evaluation.report import comparison_rows
 from teamai_recall.output.text import inert
+
+SHARED = {
+    "local": "nothing",
+    "outcomes": "routes, times, note ids and outcomes, with no query",
+    "queries": "redacted queries, with their routes, times, note ids and outcomes",
+}
+
+
+def emit(options: argparse.Namespace, result: dict[str, Any], show: Callable[[dict[str, Any]], None]) -> None:
+    if options.json:
+        print(json.dumps(result, ensure_ascii=False))
+    else:
+        show(result)
+
+
+def warn(*warnings: str) -> None:
+    for warning in warnings:
+        print(f"warning: {inert(warning)}", file=sys.stderr)
 
 
 def show_status(status: dict[str, Any]) -> None:
@@ -15,6 +37,10 @@ def show_status(status: dict[str, Any]) -> None:
     if fault := health.get("lastFault"):
         breaker = "; the breaker is open" if health["breakerOpen"] else ""
         print(f"Last fault: {fault['reason']} ({inert(fault['detail'])}){breaker}")
+    if status["serveCommand"]:
+        print(f"Serve it: {status['serveCommand']}")
+    if night := status["lastGoodNight"]:
+        print(f"Last good night: {night}")
     if recent["searches"]:
         counts = ", ".join(f"{name} {n}" for name, n in (recent["routes"] | recent["fallbackReasons"]).items())
         print(f"Recent:  {recent['searches']} searches, median {recent['medianMs']:g} ms; {counts}")
@@ -25,8 +51,40 @@ def show_status(status: dict[str, Any]) -> None:
     _table([["Version", "Status", "Verdict"], *([*version.values()] for version in status["versions"][:5])])
     columns = {"runId": "Run", "startedAt": "Started", "status": "Status", "version": "Version"}
     _table([list(columns.values()), *([_plain(run[key]) for key in columns] for run in status["runs"])])
+    if status["canary"]:
+        _show_canary(status["canary"])
+    if status["knowledge"]["searches"]:
+        _show_knowledge(status["knowledge"])
     if status["next"]:
-        print("\nNext:", *status["next"], sep="\n- ")
+        print("\nNext:", *map(inert, status["next"]), sep="\n- ")
+
+
+def _show_canary(canary: dict[str, Any]) -> None:
+    print(
+        f"\nCanary: {canary['version']} for {canary['percent']}% of members: {canary['advice']}",
+        *canary["reasons"],
+        sep="\n- ",
+    )
+    columns = {"members": "Members", "searches": "Searches", "successRate": "Success", "correctionRate": "Correction"}
+    columns |= {"interventionRate": "Intervention", "fallbackRate": "Fallback", "p50Ms": "p50 ms", "p95Ms": "p95 ms"}
+    arms = ([name, *(_plain(arm.get(key)) for key in columns)] for name, arm in canary["arms"].items())
+    _table([["", *columns.values()], *arms])
+
+
+def _show_knowledge(health: dict[str, Any]) -> None:
+    gain, unfound = health["contribution"], health["neverFound"]
+    rates = {name: health.get(f"{name}Rate") for name in ("success", "correction", "fallback", "timeout")}
+    lines = [
+        f"{health['searches']} searches in 30 days, by {health['source']}",
+        ", ".join(f"{name} {rate:.1%}" for name, rate in rates.items() if rate is not None),
+        gain["assistedSearches"]
+        and f"the model showed a note that keywords would not have in {gain['showedNotesBeyondKeywords']} of "
+        f"{gain['assistedSearches']} searches; {gain['succeededOnlyBeyondKeywords']} succeeded only through that",
+        gain["keptSilent"] and f"{gain['keptSilent']} needed no knowledge, and got none",
+        *(f"asked {gap['searches']} times and not covered: {gap['topic']}" for gap in health["uncoveredTopics"]),
+        unfound["count"] and f"{unfound['count']} notes never found, such as {', '.join(unfound['notes'][:3])}",
+    ]
+    print("\nKnowledge health:", *(inert(line) for line in lines if line), sep="\n- ")
 
 
 def show_run(run: dict[str, Any]) -> None:
@@ -38,16 +96,48 @@ def show_run(run: dict[str, Any]) -> None:
     if bundle := run["stages"].get("model_bundle"):
         print(f"Bundle: {bundle['figures']['sizeMb']} MB; adapter {bundle['figures']['adapter']}")
     _table(comparison_rows(run["metrics"]))
-    if run["verdict"]:
-        print(f"\n{run['version']}: {run['verdict']}", *run["reasons"], sep="\n- ")
-        print(f"Report: {run['stages']['evaluation_report']['figures']['report']}")
+    if run["status"] != "succeeded":
+        print(f"Finished: {', '.join(run['stages']) or 'no stage'}")
+        if run["status"] != "running":
+            print(f"Next: teamai improve run --resume {run['runId']}")
+        return
+    print(f"\n{run['version'] or 'Not proposed'}: {run['verdict']}", *run["reasons"], sep="\n- ")
+    print(f"Report: {run['report']}")
+    if proposal := run["proposal"]:
+        print(
+            f"Next: {'' if proposal['pushed'] else 'push and '}open a pull request for the branch {proposal['branch']}"
+        )
+    elif run["version"]:
         command = "teamai improve use" if run["verdict"] == "pass" else "teamai recall --try"
         print(f"Next: {command} {run['version']}{'' if run['verdict'] == 'pass' else ' WORDS...'}")
+
+
+def show_quiet_night(night: dict[str, Any]) -> None:
+    print(f"Nothing has changed since run {night['runId']} ({night['verdict']}), so nothing was trained.")
+
+
+def show_cleared(result: dict[str, Any]) -> None:
+    verb = "Would delete" if result["dryRun"] else "Deleted"
+    print(*[f"{verb} {inert(name)}" for name in result["deleted"]] or ["Nothing is old enough to delete."], sep="\n")
+
+
+def show_signals(state: dict[str, Any]) -> None:
+    if "sentDays" in state:
+        print(f"Sent {state['sentDays']} day(s).")
+    if "withdrawnDays" in state:
+        print(f"Deleted {state['withdrawnDays']} day(s) from the team's store. Later datasets leave them out.")
+    print(f"The team asks for: {SHARED[state['teamAsks']]}\nThis member sends: {SHARED[state['sharing']]}")
+    if state["sharing"] != "local":
+        print(f"To: {state['to']}\nWaiting to be sent:{'' if state['unsent'] else ' nothing'}")
+    for record in state["unsent"].values():
+        print(*(inert(json.dumps(episode, ensure_ascii=False)) for episode in record["episodes"]), sep="\n")
 
 
 def show_choice(choice: dict[str, Any]) -> None:
     if choice["local"]:
         print(f"This member now uses: {choice['version']}")
+    elif choice["canary"] is not None:
+        print(f"{choice['version']} is the canary for {choice['canary']}%. Commit improve/registry/ to release it.")
     else:
         print(f"The team's pointer is now {choice['version']}. Commit improve/registry/ to release it.")
 

@@ -9,8 +9,7 @@ from teamai_recall.errors import TeamAIError
 from teamai_recall.output.text import inert, render_check, render_explanation, render_json, render_results
 from teamai_recall.results import Depth
 from teamai_recall.search import DEFAULT_LIMIT, search
-from teamai_recall.usage.log import log_event
-from teamai_recall.usage.record import record_search
+from teamai_recall.usage.record import record_feedback, record_search
 
 HELP = """\
 usage: teamai recall [OPTIONS] [--] WORDS...
@@ -27,7 +26,8 @@ Search the team's knowledge, in Chinese or English.
   --dry-run        record no votes and no log line
   --mcp            serve this search to an MCP client over stdio
 
-enable, disable, status, feedback, maintenance and promote are teamai-cli's subcommands."""
+enable, disable, status, feedback, maintenance and promote are teamai-cli's subcommands.
+`feedback --positive|--negative ID` is also recorded here, and takes --repo."""
 
 PEER_SUBCOMMANDS = ("enable", "disable", "status", "feedback", "maintenance", "promote")
 OWN_OPTIONS = {"--repo", "--json", "--limit", "--explain", "--try", "--mcp"}
@@ -47,6 +47,12 @@ def run_recall(arguments: list[str]) -> int:
     ours = bool(OWN_OPTIONS & set(options))
     if words and words[0] in PEER_SUBCOMMANDS and not ours and "--check" not in options:
         return _run_peer_subcommand(words, arguments)
+    if "--repo" in options and _feedback_in(words):
+        # teamai-cli knows nothing of this folder, so only we record it.
+        if "--dry-run" not in options and not _record_feedback(words, options["--repo"]):
+            raise TeamAIError("feedback is recorded only where improve.recall.enabled is true")
+        print("✔ Feedback recorded.")
+        return 0
     setup = load_setup(options.get("--repo") or None, options.get("--try") or None)
     if not (ours or setup.enabled):
         hand_over(["recall", *arguments])
@@ -100,8 +106,7 @@ def _search_and_print(setup: Setup, call: Call) -> None:
     if not limit.isdecimal():
         raise TeamAIError(f"--limit takes a number, not `{limit}`")
     recall = search(setup, query, int(limit), cast(Depth, depth))
-    if "--check" not in options:
-        record_search(setup.scope, recall, dry_run="--dry-run" in options)
+    record_search(setup, query, recall, dry_run="--dry-run" in options, only_checked="--check" in options)
     for warning in (*notes, *recall.warnings):
         print(f"warning: {inert(warning)}", file=sys.stderr)
     if "--json" in options:
@@ -125,7 +130,7 @@ def _serve_mcp(call: Call) -> int:
 
 
 def _run_peer_subcommand(words: list[str], arguments: list[str]) -> int:
-    recorded = words[0] == "feedback" and "--dry-run" not in arguments and _record_feedback(words[1:])
+    recorded = "--dry-run" not in arguments and _record_feedback(words, None)
     hand_over(["recall", *arguments])
     if not recorded:
         raise TeamAIError(
@@ -135,13 +140,23 @@ def _run_peer_subcommand(words: list[str], arguments: list[str]) -> int:
     return 0
 
 
-def _record_feedback(words: list[str]) -> bool:
-    flag, note, *_ = [part for word in words for part in word.split("=", 1)] + ["", ""]
-    setup = load_setup(None)
-    if not (setup.enabled and setup.scope and note and flag in ("--positive", "--negative")):
+def _feedback_in(words: list[str]) -> tuple[str, bool] | None:
+    command, flag, note, *_ = [part for word in words for part in word.split("=", 1)] + ["", "", ""]
+    return (
+        (note, flag == "--positive")
+        if command == "feedback" and note and flag in ("--positive", "--negative")
+        else None
+    )
+
+
+def _record_feedback(words: list[str], repo: str | None) -> bool:
+    if not (feedback := _feedback_in(words)):
+        return False
+    setup = load_setup(repo)
+    if not (setup.enabled and setup.scope):
         return False
     try:
-        log_event(setup.scope.state, "feedback", id=note, positive=flag == "--positive")
+        record_feedback(setup, setup.scope, *feedback)
     except OSError as error:
         print(f"warning: Improve did not record this feedback: {error}", file=sys.stderr)
         return False

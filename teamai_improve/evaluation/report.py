@@ -1,9 +1,10 @@
 """The record of one evaluation. Its digest in the registry is what lets a version serve."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
+from teamai_improve.inputs.cases import Case
 from teamai_recall.config.documents import Strict
 from teamai_recall.config.registry import Verdict
 from teamai_recall.providers.protocol import Task
@@ -36,6 +37,23 @@ class Report(Strict):
     """For each system and case, the notes that came back."""
     served_as: str | None = None
     """The name that a model server gives the candidate. An ONNX bundle has none."""
+
+
+class Change(NamedTuple):
+    case: Case
+    before: float
+    after: float
+
+    @property
+    def gain(self) -> float:
+        return self.after - self.before
+
+
+def changes_in(report: Report, golden: list[Case]) -> tuple[str, list[Change]]:
+    """The row that the candidate would replace, and each case's score under both, worst change first."""
+    rival, cases = "current" if "current" in report.metrics else "keyword --check", {c.id: c for c in golden}
+    changes = [Change(cases[row["id"]], row[rival], row["candidate"]) for row in report.cases if rival in row]
+    return rival, sorted(changes, key=lambda change: change.gain)
 
 
 def comparison_rows(metrics: dict[str, dict[str, float]]) -> list[list[str]]:

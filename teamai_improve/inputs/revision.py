@@ -3,11 +3,11 @@
 import hashlib
 import io
 import os
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from teamai_improve.git import git, git_value
 from teamai_recall.config.discovery import folder_scope
 from teamai_recall.config.documents import Strict
 from teamai_recall.config.inputs import Inputs
@@ -40,7 +40,7 @@ class Revision(Strict):
                     raise TeamAIError(f"{name} changed during the run; commit the notes to Git, or run again")
                 yield name, data
             return
-        stream = io.BytesIO(_git(self.repo, "cat-file", "--batch", given="\n".join(self.files.values())))
+        stream = io.BytesIO(git(self.repo, "cat-file", "--batch", given="\n".join(self.files.values()).encode()))
         for name in self.files:
             header = stream.readline().split()
             if len(header) != 3:
@@ -60,7 +60,7 @@ def pin_revision(repo: str) -> Revision:
     )
     files = {name: blobs[name] for name in _notes_among(blobs, is_team)}
     if files:
-        status = _git(repo, "status", "--porcelain", "-z", "--untracked-files=all", "--", ".")
+        status = git(repo, "status", "--porcelain", "-z", "--untracked-files=all", "--", ".")
         changed = sum(os.fsdecode(entry).endswith(NOTE_SUFFIXES) for entry in status.split(b"\0"))
         graph = {GRAPH: blobs[GRAPH]} if GRAPH in blobs else {}
         return Revision(repo=repo, commits=commits, files=files | graph, uncommitted=changed)
@@ -96,7 +96,7 @@ def _working_files(repo: str) -> Iterator[tuple[str, bytes]]:
 
 def _newest_learnings(repo: str) -> str | None:
     branches = [f"refs/heads/{LEARNINGS_BRANCH}", f"refs/remotes/origin/{LEARNINGS_BRANCH}"]
-    newest = _git(repo, "for-each-ref", "--sort=-committerdate", "--count=1", "--format=%(objectname)", *branches)
+    newest = git(repo, "for-each-ref", "--sort=-committerdate", "--count=1", "--format=%(objectname)", *branches)
     return newest.decode().strip() or None
 
 
@@ -108,7 +108,7 @@ def _learnings_in(repo: str, commit: str) -> dict[str, str]:
 def _blobs(repo: str, commit: str, *options: str) -> dict[str, str]:
     """Regular files only: a symbolic link or a submodule is no note."""
     blobs = {}
-    for entry in filter(None, _git(repo, "ls-tree", "-rlz", *options, commit).split(b"\0")):
+    for entry in filter(None, git(repo, "ls-tree", "-rlz", *options, commit).split(b"\0")):
         about, _, path = entry.partition(b"\t")
         mode, _, blob, size = about.decode().split()
         name = os.fsdecode(path)
@@ -118,14 +118,4 @@ def _blobs(repo: str, commit: str, *options: str) -> dict[str, str]:
 
 
 def _commit_of(repo: str, name: str) -> str | None:
-    try:
-        return _git(repo, "rev-parse", "--verify", f"{name}^{{commit}}").decode().strip()
-    except (TeamAIError, FileNotFoundError):
-        return None
-
-
-def _git(repo: str, *arguments: str, given: str = "") -> bytes:
-    done = subprocess.run(["git", "-C", repo, *arguments], input=given.encode(), capture_output=True, check=False)
-    if done.returncode:
-        raise TeamAIError(f"git {arguments[0]} failed in {repo}: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout
+    return git_value(repo, "rev-parse", "--verify", f"{name}^{{commit}}")

@@ -3,13 +3,16 @@
 import tempfile
 from pathlib import Path
 
+from teamai_improve.evaluation.page import PAGE_FILE, render_page
 from teamai_improve.evaluation.report import Report, comparison_rows
 from teamai_improve.pipeline.work import Outcome, Work
 from teamai_improve.progress import Progress
+from teamai_improve.release.nights import record_night
+from teamai_improve.release.proposal import propose
 from teamai_improve.release.registry import register
-from teamai_improve.release.runs import clear_old_work
+from teamai_improve.release.retention import clear_old
 from teamai_recall.config.registry import REPORT_FILE, Entry, Evaluation
-from teamai_recall.errors import ArtifactError
+from teamai_recall.errors import ArtifactError, TeamAIError
 from teamai_recall.state import utc_now
 
 SUMMARY_METRICS = ("endToEnd", "ndcg@5", "gateRecall", "irrelevantRecall")
@@ -18,17 +21,20 @@ SUMMARY_METRICS = ("endToEnd", "ndcg@5", "gateRecall", "irrelevantRecall")
 def keep_report(work: Work, report: Report) -> Outcome:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, REPORT_FILE).write_text(report.model_dump_json(indent=1), encoding="utf-8")
+        Path(folder, PAGE_FILE).write_text(render_page(report, work.plan, work.run), encoding="utf-8")
         work.run.artifacts["report"] = work.store.put(Path(folder))
+    stored = work.store.resolve(work.run.artifacts["report"])
     figures = {
         "verdict": report.verdict,
         "reasons": report.reasons,
         "metrics": report.metrics,
-        "report": str(work.store.resolve(work.run.artifacts["report"]) / REPORT_FILE),
+        "report": str(stored / REPORT_FILE),
+        "page": str(stored / PAGE_FILE),
     }
     return Outcome(figures, {}, {"comparison": comparison_rows(report.metrics)})
 
 
-def registry_entry(work: Work, _: Progress) -> Outcome:
+def registry_entry(work: Work, progress: Progress) -> Outcome:
     plan, run = work.plan, work.run
     bundle, stored = run.artifacts["candidate"], run.artifacts["report"]
     report = Report.model_validate_json((work.store.resolve(stored) / REPORT_FILE).read_bytes())
@@ -62,6 +68,16 @@ def registry_entry(work: Work, _: Progress) -> Outcome:
         served_as=report.served_as,
         evaluation=evaluation,
     )
-    clear_old_work(str(work.state))
-    run.version, run.verdict = register(plan.repo, entry), report.verdict
-    return Outcome({"version": run.version, "verdict": run.verdict, "status": entry.status}, {})
+    run.verdict = report.verdict
+    if not run.propose:
+        run.version = register(plan.repo, entry)
+    else:
+        if report.verdict == "pass":
+            run.version, run.proposal = propose(plan, entry, report, run.push)
+        record_night(plan, run)
+    try:
+        clear_old(plan.repo, plan.settings, plan.team, plan.owner)
+    except (TeamAIError, OSError) as error:
+        progress.say(f"warning: old artifacts were not cleared: {error}")
+    figures = {"version": run.version, "verdict": run.verdict, "branch": run.proposal and run.proposal.branch}
+    return Outcome({name: value for name, value in figures.items() if value} | {"status": entry.status}, {})

@@ -2,11 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
+from teamai_improve.git import git_value
 from teamai_recall.config.documents import dump_yaml, read_yaml
-from teamai_recall.config.registry import OFF, Entry, Move, Registry, read_registry, registry_file, require_releasable
+from teamai_recall.config.registry import (
+    OFF,
+    Canary,
+    Entry,
+    Move,
+    Registry,
+    read_registry,
+    registry_file,
+    require_releasable,
+)
 from teamai_recall.config.settings import Settings, member_file
 from teamai_recall.errors import ArtifactError, TeamAIError
 from teamai_recall.knowledge.scope import Scope
@@ -15,6 +25,7 @@ from teamai_recall.storage.stores import store_holding
 from teamai_recall.usage.member import member_id
 
 VERSION_PREFIX = "team-recall-v"
+BRANCH_PREFIX = "improve/"
 PREVIOUS = "previous"
 FOLLOW_TEAM = "team"
 
@@ -22,32 +33,75 @@ FOLLOW_TEAM = "team"
 def register(repo: str, entry: Entry) -> str:
     """Adds a version, and never moves the pointer."""
     with _editing(repo) as registry:
-        for version, known in registry.versions.items():
-            if (known.run_id, known.evaluation.report) == (entry.run_id, entry.evaluation.report):
-                return version
-        numbers = [int(found[1]) for name in registry.versions if (found := re.search(r"-v(\d+)$", name))]
-        version = f"{VERSION_PREFIX}{max(numbers, default=0) + 1}"
-        registry.versions[version] = entry
+        version = version_of(entry, registry) or next_version(repo, registry)
+        registry.versions.setdefault(version, entry)
     return version
+
+
+def version_of(entry: Entry, registry: Registry) -> str | None:
+    same = (entry.run_id, entry.evaluation.report)
+    return next((name for name, e in registry.versions.items() if (e.run_id, e.evaluation.report) == same), None)
+
+
+def next_version(repo: str, *registries: Registry) -> str:
+    """A proposal that is still open has taken its number."""
+    names = [*proposal_branches(repo), *(name for registry in registries for name in registry.versions)]
+    numbers = [int(found[1]) for name in names if (found := re.search(r"-v(\d+)$", name))]
+    return f"{VERSION_PREFIX}{max(numbers, default=0) + 1}"
+
+
+def proposal_branches(repo: str) -> list[str]:
+    places = [f"refs/heads/{BRANCH_PREFIX}", f"refs/remotes/*/{BRANCH_PREFIX}*"]
+    return (git_value(repo, "for-each-ref", "--format=%(refname)", *places) or "").split()
+
+
+def registry_lock(repo: str) -> AbstractContextManager[None]:
+    return locked(f"{state_of(repo)}/registry.lock")
+
+
+def point_at(registry: Registry, target: str) -> None:
+    """A canary is a comparison with the active version, so it ends with any move."""
+    registry.canary = None
+    if target != registry.active:
+        registry.active = target
+        registry.history.append(Move(version=target, at=utc_now()))
 
 
 def move_pointer(repo: str, settings: Settings, wanted: str) -> str:
     with _editing(repo) as registry:
-        if wanted == PREVIOUS:
-            target = _roll_back(registry, repo, settings)
+        if wanted != PREVIOUS:
+            point_at(registry, _usable(registry, wanted, repo, settings))
+        elif registry.canary:
+            # The canary is the latest step of a release, so it is what a roll-back undoes.
+            registry.entry(registry.canary.version).status, registry.canary = "revoked", None
         else:
-            target = _usable(registry, wanted, repo, settings)
-        if target != registry.active:
-            registry.active = target
-            registry.history.append(Move(version=target, at=utc_now()))
-    return target
+            point_at(registry, _roll_back(registry, repo, settings))
+    return registry.active or OFF
+
+
+def set_canary(repo: str, settings: Settings, wanted: str, percent: int) -> str:
+    if not 0 <= percent <= 100 or wanted in (OFF, PREVIOUS):
+        raise TeamAIError("a canary takes a version, and a percentage from 0 to 100")
+    with _editing(repo) as registry:
+        version = _full_name(registry, wanted)
+        earlier = registry.canary if registry.canary and registry.canary.version == version else None
+        if percent == 0 and not earlier:
+            raise TeamAIError(f"{version} is not the canary")
+        if version == registry.active:
+            raise TeamAIError(f"{version} already serves the whole team")
+        if percent == 0:
+            registry.canary = None
+        else:
+            since = earlier.since if earlier else utc_now()
+            registry.canary = Canary(version=_usable(registry, version, repo, settings), percent=percent, since=since)
+    return version
 
 
 def pin_for_member(scope: Scope, settings: Settings, wanted: str) -> str:
     registry, file = read_registry(scope.repo), member_file(scope)
     if wanted == PREVIOUS:
         wanted = _earlier(registry, registry.chosen(settings.recall.version, member_id()), scope.repo, settings)
-    with locked(f"{scope.state}/registry.lock"):
+    with registry_lock(scope.repo):
         data = (read_yaml(file).data if Path(file).exists() else None) or {}
         data["improve"] = data.get("improve") or {}
         recall = data["improve"]["recall"] = data["improve"].get("recall") or {}
@@ -62,13 +116,18 @@ def pin_for_member(scope: Scope, settings: Settings, wanted: str) -> str:
 def _usable(registry: Registry, wanted: str, repo: str, settings: Settings) -> str:
     if wanted == OFF:
         return OFF
-    short_for = VERSION_PREFIX + wanted.removeprefix("v")
-    version = short_for if wanted not in registry.versions and short_for in registry.versions else wanted
+    version = _full_name(registry, wanted)
     entry = registry.entry(version)
     store = store_holding(entry.artifact, settings.artifact_store, repo)
     require_releasable(version, entry, store.resolve(entry.evaluation.report))
-    store.resolve(entry.artifact)
+    for artifact in entry.needed_by_members:
+        store.resolve(artifact)
     return version
+
+
+def _full_name(registry: Registry, wanted: str) -> str:
+    short_for = VERSION_PREFIX + wanted.removeprefix("v")
+    return short_for if wanted not in registry.versions and short_for in registry.versions else wanted
 
 
 def _roll_back(registry: Registry, repo: str, settings: Settings) -> str:
@@ -91,7 +150,7 @@ def _earlier(registry: Registry, leaving: str | None, repo: str, settings: Setti
 
 @contextmanager
 def _editing(repo: str) -> Iterator[Registry]:
-    with locked(f"{state_of(repo)}/registry.lock"):
+    with registry_lock(repo):
         registry = read_registry(repo)
         before = registry.model_dump()
         yield registry

@@ -2,19 +2,30 @@
 
 import statistics
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
+from teamai_improve.feedback.canary import compare
+from teamai_improve.feedback.health import HEALTH_DAYS, health_of
+from teamai_improve.feedback.inbox import ByMember, team_episodes
 from teamai_improve.inputs.cases import golden_file
 from teamai_improve.peer import path_problem
+from teamai_improve.release.nights import Night, last_night
 from teamai_improve.release.runs import Run, recent_runs
+from teamai_recall.background import Chore
 from teamai_recall.config.inputs import Inputs
 from teamai_recall.config.registry import Registry, read_registry
-from teamai_recall.config.settings import load_settings
+from teamai_recall.config.settings import Effective, Nightly, load_settings
 from teamai_recall.config.setup import Setup, load_setup
+from teamai_recall.errors import TeamAIError
 from teamai_recall.index.store import index_folder
-from teamai_recall.knowledge.scope import Scope
+from teamai_recall.knowledge.scope import Scope, list_notes
 from teamai_recall.providers import open_provider
 from teamai_recall.providers.breaker import Breaker
+from teamai_recall.state import utc_now
+from teamai_recall.storage.caches import DAY
+from teamai_recall.storage.s3 import S3Store
+from teamai_recall.storage.stores import open_store, store_holding
 from teamai_recall.usage.log import read_events
 
 RECENT_RUNS = 10
@@ -22,21 +33,33 @@ RECENT_SEARCHES = 500
 
 
 def status_of(scope: Scope) -> dict[str, Any]:
-    settings, origins = load_settings(scope, Inputs())
-    values = settings.model_dump()
-    values = {f"recall.{key}": value for key, value in values.pop("recall").items()} | values
+    effective = load_settings(scope, Inputs())
+    values, origins = effective.settings.model_dump(), effective.origins
+    for block in ("recall", "nightly"):
+        values |= {f"{block}.{key}": value for key, value in (values.pop(block) or {}).items()}
     registry, setup, runs = read_registry(scope.repo), load_setup(scope.repo), recent_runs(scope.state, RECENT_RUNS)
     serving = setup.model.version if setup.model else None
     entry = registry.versions.get(serving or "")
     health = _health(scope, setup)
+    members, night, warnings = _from_the_store(scope, effective)
+    knowledge = health_of(scope, members, list_notes(scope.roots, []))
+    canary = compare(registry.canary, registry.active, members) if registry.canary else None
     return {
         "repo": scope.repo,
         "state": scope.state,
-        "configuration": {key: {"value": value, "from": origins.get(key, "default")} for key, value in values.items()},
+        "configuration": {
+            key: {"value": value, "from": origins.get(key) or origins.get(key.split(".")[0], "default")}
+            for key, value in values.items()
+        },
         "active": registry.active,
         "version": serving,
         "evaluation": entry.evaluation.model_dump() if entry else "unevaluated" if serving else None,
         "health": health,
+        "serveCommand": None,
+        "canary": canary,
+        "knowledge": knowledge,
+        "lastGoodNight": night and night.at,
+        "warnings": warnings,
         "recent": _recent_quality(scope),
         "versions": [
             {"version": name, "status": known.status, "verdict": known.evaluation.verdict}
@@ -45,8 +68,58 @@ def status_of(scope: Scope) -> dict[str, Any]:
         "runs": [
             run.model_dump(include={"run_id", "status", "started_at", "recipe", "version", "verdict"}) for run in runs
         ],
-        "next": _next_steps(scope, setup, registry, runs),
+        "next": [*_next_steps(scope, setup, registry, runs), *_canary_steps(canary), *knowledge["next"]],
     }
+
+
+def described(run: Run, scope: Scope) -> dict[str, Any]:
+    evaluation = run.stages["evaluation_report"].figures if "evaluation_report" in run.stages else {}
+    page = evaluation.get("page") or evaluation.get("report")
+    if page and not Path(page).exists():  # It was made on another machine, or this one's copy has been cleared.
+        stored = run.artifacts["report"]
+        try:
+            store = store_holding(stored, load_settings(scope, Inputs()).settings.artifact_store, scope.repo)
+            page = str(store.resolve(stored) / Path(page).name)
+        except TeamAIError:
+            page = f"{stored.uri}/{Path(page).name}"
+    return run.model_dump(exclude={"attempt", "handed_over"}) | {
+        "seconds": round(sum(stage.seconds for stage in run.stages.values())),
+        "peakMemoryMb": max((stage.peak_memory_mb for stage in run.stages.values()), default=0),
+        "reasons": evaluation.get("reasons", []),
+        "metrics": evaluation.get("metrics", {}),
+        "report": page,
+    }
+
+
+def _from_the_store(scope: Scope, effective: Effective) -> tuple[ByMember, Night | None, list[str]]:
+    """A bucket is asked only by a team that has set up something which writes to it."""
+    settings, members, night = effective.settings, ByMember(), None
+    unsent = Chore(scope.state, "send").last_error()
+    warnings = (
+        [f"this member's signals are waiting to be sent: {unsent}"] if unsent and settings.signals != "local" else []
+    )
+    try:
+        store = open_store(settings.artifact_store, scope.repo, patient=False)
+        if settings.nightly or not isinstance(store, S3Store):
+            night = last_night(store, effective.team)
+        if effective.team_signals != "local":
+            members = team_episodes(scope, effective, store, HEALTH_DAYS)
+    except (TeamAIError, OSError) as error:
+        return members, night, [*warnings, f"the team's nights and signals are not shown: {error}"]
+    days = (settings.nightly or Nightly()).stale_after_days
+    if night and night.at < utc_now(-days * DAY):
+        warnings.append(f"the last good night was {night.at[:10]}, over {days} days ago; look at the nightly job")
+    elif settings.nightly and not night:
+        warnings.append("no nightly run has finished yet; it needs `teamai improve ui` running, or a cron job")
+    return members, night, warnings
+
+
+def _canary_steps(canary: dict[str, Any] | None) -> list[str]:
+    if not canary or canary["advice"] == "not enough data":
+        return []
+    if canary["advice"] == "promote":
+        return [f"Promote the canary with `teamai improve use {canary['version']}`."]
+    return ["Roll the canary back with `teamai improve use previous`."]
 
 
 def _health(scope: Scope, setup: Setup) -> dict[str, Any]:
@@ -80,13 +153,16 @@ def _next_steps(scope: Scope, setup: Setup, registry: Registry, runs: list[Run])
     if not setup.enabled:
         steps.append(f"Set improve.recall.enabled to true in {scope.repo}/teamai.yaml.")
     if not golden_file(scope.repo).exists():
-        steps.append(f"Write golden cases in {golden_file(scope.repo)}; no model can pass without them.")
+        steps.append(f"Write golden cases in {golden_file(scope.repo)}; `teamai improve drafts` prints some to review.")
     if runs and runs[0].status in ("failed", "interrupted"):
-        steps.append(f"The last run did not finish; see `teamai improve --run {runs[0].run_id}`.")
+        steps.append(f"The last run did not finish; go on with `teamai improve run --resume {runs[0].run_id}`.")
     newest = next(reversed(registry.versions), None)
     if newest is None:
         steps.append("Train a model with `teamai improve run`.")
-    elif registry.versions[newest].status == "approved" and newest != registry.active:
+    elif registry.versions[newest].status == "approved" and newest not in (
+        registry.active,
+        registry.canary and registry.canary.version,
+    ):
         steps.append(f"{newest} passed; activate it with `teamai improve use {newest}`.")
     elif registry.versions[newest].status == "rejected":
         steps.append(f"{newest} did not pass: {'; '.join(registry.versions[newest].evaluation.reasons)}.")

@@ -1,22 +1,19 @@
-"""Makes the samples of a run: from the notes, from labelled pairs, and from the seeds that teach the gate."""
+"""Makes the samples of a run: from the notes, real use, labelled pairs, and the seeds that teach the gate."""
 
 import hashlib
 import random
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 from teamai_improve.inputs.cases import Case
 from teamai_improve.inputs.plan import Plan
 from teamai_improve.samples.from_notes import Pair, find_pairs
 from teamai_improve.samples.sample import Sample
+from teamai_improve.samples.seeds import SEED_GATES, SEED_LICENSE, seed_lines
 from teamai_improve.samples.similarity import groups_of, near_duplicates
 from teamai_recall.index.terms import chunks, has_han, index_terms
 from teamai_recall.knowledge.notes import Note
 from teamai_recall.redaction import POLICY, redact
 
-SEEDS = Path(__file__).parent / "seeds"
-SEED_GATES = {"generic-coding": "skip", "small-talk": "skip", "team-questions": "recall"}
-SEED_LICENSE = "teamai-improve seeds, model-written"
 SHARE_AS_KEYWORDS = 0.2
 SHARE_AS_QUESTIONS = 0.6
 VALIDATION_ONE_IN = 5
@@ -25,9 +22,11 @@ VALIDATION_ONE_IN = 5
 def build_samples(plan: Plan, notes: Mapping[str, Note]) -> tuple[list[Sample], int]:
     """The samples, and how many more were dropped for being too like a golden case."""
     recipe, chance = plan.recipe, random.Random(plan.recipe.seed)
-    forms = _seed_lines("question-forms")
+    forms = seed_lines("question-forms")
     pairs = find_pairs(notes, recipe.data.sources, recipe.data.max_samples, chance)
-    drafts = [*(_from_pair(pair, forms, chance) for pair in pairs), *_from_cases(plan.labelled), *_from_seeds()]
+    drafts = [*(_from_pair(pair, forms, chance) for pair in pairs), *_from_seeds()]
+    # Last, so that of two equal samples the one that a person labelled is kept.
+    drafts += [*plan.from_use, *_from_cases(plan.labelled)]
     too_like = golden_lookalikes(drafts, plan.golden)
     samples = [_with_lineage(draft, plan) for position, draft in enumerate(drafts) if position not in too_like]
     samples = list({sample.content_hash: sample for sample in samples}.values())
@@ -68,13 +67,9 @@ def _from_cases(cases: list[Case]) -> Iterator[Sample]:
 
 def _from_seeds() -> Iterator[Sample]:
     for name, gate in SEED_GATES.items():
-        for query in _seed_lines(name):
+        for query in seed_lines(name):
             fields = {"query": query, "gate": gate, "source": name, "source_type": "synthetic", "license": SEED_LICENSE}
             yield Sample.model_validate(fields)
-
-
-def _seed_lines(name: str) -> list[str]:
-    return (SEEDS / f"{name}.txt").read_text(encoding="utf-8").splitlines()
 
 
 def _with_lineage(draft: Sample, plan: Plan) -> Sample:

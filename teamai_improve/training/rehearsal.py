@@ -29,6 +29,7 @@ class Question(NamedTuple):
     answer: int
     ignored: frozenset[int]
     """Notes that are neither the answer nor wrong: the one that links to it, or the query's other answers."""
+    rejected: frozenset[int]
 
 
 class Shortlist(NamedTuple):
@@ -57,15 +58,17 @@ def hide_queries(snapshot: Snapshot, samples: list[Sample], folder: Path) -> Not
 
 def questions_of(samples: list[Sample], vectors: Floats, index: NoteIndex) -> list[Question]:
     keys = index.manifest.keys
-    answers = defaultdict(set)
+    answers, refused = defaultdict(set), defaultdict(set)
     for sample in samples:
         answers[sample.query].add(sample.document_id)
+        refused[sample.query].update(sample.rejected_ids.splitlines())
     questions = []
     for sample, vector in zip(samples, vectors, strict=True):
         if sample.document_id in keys:
             others = ({sample.origin_id} | answers[sample.query]) - {sample.document_id}
             ignored = frozenset(keys[note] for note in others if note in keys)
-            questions.append(Question(sample, vector, keys[sample.document_id], ignored))
+            rejected = frozenset(keys[note] for note in refused[sample.query] - {sample.document_id} if note in keys)
+            questions.append(Question(sample, vector, keys[sample.document_id], ignored, rejected))
     return questions
 
 
@@ -88,8 +91,7 @@ def shortlists_of(
         if question.answer in keys and len(keys) > 1:
             signals = np.array([[candidates.signals[key].get(name, 0) for name in weights] for key in keys], np.float32)
             texts = [item.text for item in candidates.evidence(keys, with_text=True)]
-            passed_over = {index.manifest.keys.get(note) for note in question.sample.rejected_ids.splitlines()}
-            rejected = [row for row, key in enumerate(keys) if key in passed_over]
+            rejected = [row for row, key in enumerate(keys) if key in question.rejected]
             shortlists.append(Shortlist(question.sample, signals, texts, keys.index(question.answer), rejected))
         advance(1)
     return shortlists

@@ -1,6 +1,7 @@
 """Learns everything that goes into a bundle, from one dataset and one snapshot."""
 
 import shutil
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -72,7 +73,9 @@ def train(recipe: Recipe, samples: list[Sample], snapshot: Snapshot, folders: Fo
     queries = embedder.encoder.embed([sample.query for sample in samples])
     questions = rehearsal.questions_of(samples, queries, hidden)
     progress.say("fitting the gate and the query map")
-    gate, gate_figures = fit_gate(samples, queries, shelf, recipe.seed)
+    # That nothing useful came back does not show that the query needed the notes.
+    judged = np.array([sample.source != "miss" for sample in samples])
+    gate, gate_figures = fit_gate(list(compress(samples, judged)), queries[judged], shelf, recipe.seed)
     query_map, map_figures = fit_query_map(questions, shelf, recipe.seed)
     trust = _trust_in(samples)
     tuning = Tuning(trust * query_map, word_vectors, words, gate)

@@ -62,7 +62,10 @@ class Document(NamedTuple):
 
 def read_yaml(file: AnyPath) -> Document:
     """Scalars stay text until a model says what they are, so `off`, `no` and `1.10` mean what was typed."""
-    text = read_text(file, MAX_YAML_BYTES)
+    return parse_yaml(file, read_text(file, MAX_YAML_BYTES))
+
+
+def parse_yaml(file: AnyPath, text: str) -> Document:
     try:
         _refuse_deep_nesting(file, text)
         root = yaml.compose(text, yaml.CSafeLoader)

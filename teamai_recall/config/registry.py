@@ -62,7 +62,7 @@ class Move(Strict):
 
 class Canary(Strict):
     version: VersionName
-    percent: int = Field(ge=1, le=99)
+    percent: int = Field(ge=1, le=100)
     since: str
 
     def includes(self, member: str) -> bool:

@@ -36,9 +36,12 @@ def resolve_setup(repo: str | None, trial_version: str | None, inputs: Inputs) -
             raise TeamAIError("--try needs a team repo: pass --repo DIR")
         return Setup(None, False, None, "", {})
     enabled, model, problem = None, None, ""
+    signals = "local"
     try:
         settings = load_settings(scope, inputs).settings
         enabled = settings.recall.enabled
+        # A trial would be counted among the searches of those who were given that version.
+        signals = settings.signals if enabled and not trial_version else "local"
         if enabled or trial_version:
             model = _choose_model(scope, settings, trial_version, inputs)
     except TeamAIError as error:
@@ -47,7 +50,7 @@ def resolve_setup(repo: str | None, trial_version: str | None, inputs: Inputs) -
         problem = str(error)
     if enabled is None:
         enabled = not problem.startswith(f"{scope.repo}/teamai.yaml") or _mentions_improve(scope)
-    return Setup(scope, enabled, model, problem, team_votes(scope, inputs))
+    return Setup(scope, enabled, model, problem, team_votes(scope, inputs), signals)
 
 
 def _choose_model(scope: Scope, settings: Settings, trial_version: str | None, inputs: Inputs) -> Model | None:

@@ -1,7 +1,8 @@
 """The `improve:` block of teamai.yaml, overlaid by a project's pin and a member's own files."""
 
 import re
-from typing import Annotated, Any, Literal, NamedTuple
+import zoneinfo
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, field_validator
@@ -10,7 +11,7 @@ from teamai_recall.config.documents import Document, Location, Strict, read_yaml
 from teamai_recall.config.inputs import Inputs
 from teamai_recall.knowledge.scope import Scope
 from teamai_recall.providers.protocol import API_KEY_VARIABLE, TASKS, Task
-from teamai_recall.state import improve_home
+from teamai_recall.state import improve_home, short_hash
 
 _VARIABLE = re.compile(r"\$\{([^}]*)\}")
 _KEY_NAME = re.compile(r"(?i)(api|access|secret)[-_]?key|token$|secret|password|^key$")
@@ -20,6 +21,7 @@ def _split_commas(value: Any) -> Any:
     return re.split(r"\s*[,，]\s*", value.strip()) if isinstance(value, str) else value
 
 
+Sharing = Literal["local", "outcomes", "queries"]
 Tasks = Annotated[list[Task], BeforeValidator(_split_commas)]
 
 
@@ -53,6 +55,22 @@ class Nightly(Strict):
     timezone: str = "UTC"
     recipe: str | None = None
     push: bool = False
+    stale_after_days: int = Field(3, ge=1, le=400)
+
+    @field_validator("cron")
+    @classmethod
+    def _has_five_fields(cls, cron: str) -> str:
+        if not re.fullmatch(r"([\w*,/#-]+ +){4}[\w*,/#-]+", cron):
+            raise ValueError('expected the five fields of cron, such as "0 2 * * *"')
+        return cron
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        try:
+            return zoneinfo.ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError("expected a name such as Asia/Shanghai") from None
 
 
 class Settings(Strict):
@@ -60,6 +78,7 @@ class Settings(Strict):
     artifact_store: str | None = None
     retention_days: int = Field(30, ge=1, le=36_500)
     nightly: Nightly | None = None
+    signals: Sharing = "local"
 
 
 class _SettingsFile(Strict):
@@ -69,6 +88,19 @@ class _SettingsFile(Strict):
 class Effective(NamedTuple):
     settings: Settings
     origins: dict[str, str]
+    team: str
+    """The same in every clone, so that teams which share a store keep their records apart."""
+    team_signals: Sharing
+    """What the team asks for, whatever this member has chosen."""
+
+
+def outbox_of(team: str, settings: Settings) -> str:
+    return f"{improve_home()}/signals/{team}-{short_hash(settings.artifact_store)}"
+
+
+def switch_of(team: str) -> str:
+    """The file by which a member opts out of sharing."""
+    return f"{improve_home()}/signals/{team}.off"
 
 
 def member_file(scope: Scope) -> str:
@@ -80,6 +112,7 @@ def load_settings(scope: Scope, inputs: Inputs) -> Effective:
     files = [f"{scope.repo}/teamai.yaml", project_pin, f"{improve_home()}/config.yaml", member_file(scope)]
     merged: dict[str, Any] = {"recall": {}}
     origins: dict[str, str] = {}
+    team, asked = "team", Settings().signals
     for file in files:
         if file is None or not inputs.watch(file):
             continue
@@ -89,9 +122,24 @@ def load_settings(scope: Scope, inputs: Inputs) -> Effective:
         # Any repo that a member clones can hold this file, so it must not be able to redirect their queries.
         if file == project_pin and (given or set(recall) - {"version"}):
             raise document.error(("improve",), "a project may set only `recall.version`")
+        if file == files[0]:
+            team, asked = _team_name(document.data or {}), given.get("signals", asked)
+        elif _openness(given.get("signals", "local")) > _openness(merged.get("signals", "local")):
+            del given["signals"]  # A member can share less than the team asks, never more.
         merged |= given | {"recall": merged["recall"] | recall}
         origins |= dict.fromkeys([*given, *(f"recall.{key}" for key in recall)], file)
-    return Effective(Settings.model_validate(merged), origins)
+    if merged.get("signals", "local") != "local" and inputs.watch(switch_of(team)):
+        merged["signals"], origins["signals"] = "local", switch_of(team)
+    return Effective(Settings.model_validate(merged), origins, team, asked)
+
+
+def _openness(level: str) -> int:
+    return get_args(Sharing).index(level)
+
+
+def _team_name(team_file: dict[str, Any]) -> str:
+    name = re.sub(r"[^\w-]+", "-", str(team_file.get("team") or ""), flags=re.ASCII).strip("-")[:40]
+    return f"{name or 'team'}-{short_hash(team_file.get('team'), team_file.get('repo'))[:8]}"
 
 
 def unset_variable(value: str | None) -> str | None:

@@ -20,16 +20,17 @@ class Setup(NamedTuple):
     problem: str
     """Why the model that should serve cannot. Empty when all is well."""
     votes: dict[str, float]
+    signals: str = "local"
 
 
 def load_setup(repo: AnyPath | None, trial_version: str | None = None) -> Setup:
     folder = None if repo is None else os.path.realpath(os.path.expanduser(repo))
     cache = f"{improve_home()}/cache/setup-{short_hash(folder, os.getcwd(), teamai_home(), trial_version, __file__)}"
     if cached := load_if_unchanged(cache):
-        scope, enabled, model, problem, votes = cached
+        scope, enabled, model, problem, votes, signals = cached
         if scope:
             scope = Scope(*scope)._replace(roots=tuple(Root(*root) for root in Scope(*scope).roots))
-        return Setup(scope, enabled, Model(*model) if model else None, problem, votes)
+        return Setup(scope, enabled, Model(*model) if model else None, problem, votes, signals)
 
     from teamai_recall.config.resolution import resolve_setup
 

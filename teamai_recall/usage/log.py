@@ -1,17 +1,24 @@
-"""A bounded local log of searches and feedback. It holds no query text."""
+"""A bounded local log of searches and feedback. It holds no query text unless the team has opted in."""
 
+import contextlib
 import json
 import os
+from collections.abc import Iterator
 from typing import Any
 
-from teamai_recall.state import locked, utc_now
+from teamai_recall.state import locked, utc_now, write_atomically
 
 LOG_FORMAT = 1
 MAX_LOG_BYTES = 1_000_000
+SHARED_FIELDS = ("event", "session", "query")
+
+
+def log_file(state: str) -> str:
+    return f"{state}/log/recall.jsonl"
 
 
 def log_event(state: str, kind: str, **fields: object) -> None:
-    file = f"{state}/log/recall.jsonl"
+    file = log_file(state)
     with locked(f"{state}/log/lock"):
         with open(file, "a") as stream:
             stream.write(json.dumps({"formatVersion": LOG_FORMAT, "at": utc_now(), "kind": kind, **fields}) + "\n")
@@ -22,12 +29,18 @@ def log_event(state: str, kind: str, **fields: object) -> None:
 
 def read_events(state: str) -> list[dict[str, Any]]:
     """Oldest first."""
-    events = []
-    for file in filter(os.path.exists, (f"{state}/log/recall.jsonl.1", f"{state}/log/recall.jsonl")):
-        with open(file, "rb") as stream:
-            for line in stream:
-                try:
-                    events.append(json.loads(line))
-                except ValueError:
-                    continue  # A line cut short by a crash or a full disk.
-    return events
+    return [*json_lines(f"{log_file(state)}.1"), *json_lines(log_file(state))]
+
+
+def forget_shared_fields(state: str) -> None:
+    with locked(f"{state}/log/lock"):
+        for file in filter(os.path.exists, (log_file(state), f"{log_file(state)}.1")):
+            events = ({name: v for name, v in event.items() if name not in SHARED_FIELDS} for event in json_lines(file))
+            write_atomically(file, "".join(json.dumps(event) + "\n" for event in events).encode())
+
+
+def json_lines(file: str) -> Iterator[Any]:
+    with contextlib.suppress(FileNotFoundError), open(file, "rb") as stream:
+        for line in stream:
+            with contextlib.suppress(ValueError):  # A line cut short by a crash or a full disk.
+                yield json.loads(line)

@@ -1,28 +1,68 @@
-"""Writes down a search. Failing to do so costs a warning, never the answer."""
+"""Writes down a search, or feedback on one. Failing to do so costs a warning, never the answer."""
 
+import os
+
+from teamai_recall.background import Chore
+from teamai_recall.config.setup import Setup
 from teamai_recall.errors import TeamAIError
 from teamai_recall.knowledge.scope import Scope, vote_id
 from teamai_recall.results import Recall
+from teamai_recall.state import short_hash
 from teamai_recall.usage.log import log_event
 from teamai_recall.usage.session import record_quality
 
+MAX_LOGGED_QUERY_CHARS = 300
+SECONDS_BETWEEN_SENDERS = 5
 
-def record_search(scope: Scope | None, recall: Recall, dry_run: bool) -> Recall:
-    if scope is None:
+
+def record_search(setup: Setup, query: str, recall: Recall, dry_run: bool, only_checked: bool = False) -> Recall:
+    """A `--check` is followed by a search unless it said no, so only then does it count, and only for the team."""
+    if (scope := setup.scope) is None:
         return recall
     try:
         # A task that needed no knowledge is no gap in it.
-        if scope.username and recall.route != "skip":
+        if scope.username and recall.route != "skip" and not only_checked:
             record_quality(recall.results[0].score if recall.results else None)
-        if not dry_run:
-            ids, latency = [hit.id for hit in recall.results], round(sum(recall.timings.values()))
-            fields = {"route": recall.route, "reason": recall.reason, "version": recall.version}
-            log_event(scope.state, "recall", **fields, latencyMs=latency, ids=ids)
-            own = [vote_id(hit.id) for hit in recall.results if hit.scope == scope.name]
-            if scope.username and own:
-                from teamai_recall.usage.votes import count_recalls
+        if dry_run or (only_checked and (recall.relevant or setup.signals == "local")):
+            return recall
+        # The ids of a member's personal notes are not the team's business.
+        own = [hit.id for hit in recall.results if hit.scope == scope.name and not only_checked]
+        _log_search(setup, scope, query, recall, own)
+        if scope.username and own:
+            from teamai_recall.usage.votes import count_recalls
 
-                count_recalls(scope.username, own)
+            count_recalls(scope.username, list(map(vote_id, own)))
     except (OSError, TeamAIError) as error:
         recall.warnings.append(f"this search was not recorded: {error}")
     return recall
+
+
+def record_feedback(setup: Setup, scope: Scope, note: str, positive: bool) -> None:
+    _log(setup, scope, "feedback", {"id": note, "positive": positive})
+
+
+def _log_search(setup: Setup, scope: Scope, query: str, recall: Recall, own: list[str]) -> None:
+    fields: dict[str, object] = {
+        "route": recall.route,
+        "reason": recall.reason,
+        "version": recall.version,
+        "latencyMs": round(sum(recall.timings.values())),
+        "ids": [hit.id for hit in recall.results] if setup.signals == "local" else own,
+        "relevant": recall.relevant,
+        "beyondKeywords": [note for note in own if note in recall.beyond_keywords],
+    }
+    if setup.signals == "queries":
+        from teamai_recall.redaction import redact
+
+        # Redacted before it is cut, since half a secret would not be recognised.
+        fields["query"] = redact(query.encode(errors="replace").decode(), reflowed=True)[0][:MAX_LOGGED_QUERY_CHARS]
+    _log(setup, scope, "recall", fields)
+
+
+def _log(setup: Setup, scope: Scope, kind: str, fields: dict[str, object]) -> None:
+    if setup.signals == "local":
+        log_event(scope.state, kind, **fields)
+        return
+    session = os.environ.get("CLAUDE_SESSION_ID", "")
+    log_event(scope.state, kind, **fields, event=os.urandom(8).hex(), session=session and short_hash(session))
+    Chore(scope.state, "send").start(scope.repo, pause=SECONDS_BETWEEN_SENDERS)

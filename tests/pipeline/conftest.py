@@ -1,33 +1,18 @@
 """The pipeline's tests share one state folder and one really trained model."""
 
-import os
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from teams import GOLDEN, PLANTED, example_team, improve, write
-
-from teamai_recall.providers.local import LocalProvider
-from teamai_recall.providers.protocol import Model
-
-
-def use_home(patch, home, path):
-    for name in [name for name in os.environ if name.startswith(("TEAMAI_", "DAGSTER_", "GIT_"))]:
-        patch.delenv(name)
-    patch.setenv("HOME", str(home))
-    patch.setenv("TEAMAI_IMPROVE_HOME", str(home / "improve"))
-    patch.setenv("PATH", path)
+from teams import GOLDEN, PLANTED, example_team, improve, stop_models, use_home, write
 
 
 @pytest.fixture(scope="session")
-def shared_home(tmp_path_factory, path_without_teamai):
+def shared_home(tmp_path_factory):
     home = tmp_path_factory.mktemp("pipeline-home")
     yield home
-    with pytest.MonkeyPatch.context() as patch:
-        use_home(patch, home, path_without_teamai)
-        for bundle in home.glob("improve/artifacts/*"):
-            LocalProvider(Model("local", "", (), 1, str(bundle), f"sha256:{bundle.name}"), "").stop()
+    stop_models(home / "improve")
     shutil.rmtree(home)
 
 

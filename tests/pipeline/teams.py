@@ -1,12 +1,18 @@
 """Team repos on disk, and the real command."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+
+import pytest
+
+from teamai_recall.providers.local import LocalProvider
+from teamai_recall.providers.protocol import Model
 
 PROJECT = Path(__file__).resolve().parents[2]
 TEAMAI = Path(sys.executable).with_name("teamai")
@@ -22,6 +28,21 @@ LEAKY_NOTE = f"""\
 排障期间数据库密码是{PLANTED[1]}，用完以后必须马上轮换。值班同学的手机{PLANTED[2]}可以随时联系。
 The uploader keeps failing until the temporary key {PLANTED[0]} is exported in the shell.
 """
+
+
+def use_home(patch, home, path):
+    for name in [name for name in os.environ if name.startswith(("TEAMAI_", "DAGSTER_", "GIT_"))]:
+        patch.delenv(name)
+    patch.setenv("HOME", str(home))
+    patch.setenv("TEAMAI_IMPROVE_HOME", str(home / "improve"))
+    patch.setenv("PATH", path)
+
+
+def stop_models(state):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TEAMAI_IMPROVE_HOME", str(state))
+        for bundle in (*state.glob("artifacts/*/bundle.json"), *state.glob("downloads/*/bundle.json")):
+            LocalProvider(Model("local", "", (), 1, "", f"sha256:{bundle.parent.name}"), "").stop()
 
 
 def git(repo, *arguments):

@@ -11,7 +11,8 @@ import pytest
 from teams import REGISTRY, start
 
 from teamai_improve.pipeline import data_stages
-from teamai_improve.pipeline.definitions import JOB, definitions
+from teamai_improve.pipeline.definitions import definitions
+from teamai_improve.pipeline.schedules import JOB
 from teamai_improve.pipeline.work import STAGES
 from teamai_improve.samples import snapshot
 

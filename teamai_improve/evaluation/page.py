@@ -1,0 +1,47 @@
+"""The evaluation as one HTML file that loads nothing else."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from teamai_improve.evaluation.report import Report, changes_in, comparison_rows
+from teamai_improve.inputs.plan import Plan
+from teamai_improve.release.runs import Run
+
+PAGE_FILE = "report.html"
+
+
+def render_page(report: Report, plan: Plan, run: Run) -> str:
+    rival, changes = changes_in(report, plan.golden)
+    languages = {
+        language: comparison_rows({name: row[language] for name, row in report.by_language.items() if language in row})
+        for language in report.by_language.get("candidate", {})
+    }
+    figures: dict[str, Any] = {name: stage.figures for name, stage in run.stages.items()}
+    return (
+        _templates()
+        .get_template("report.html")
+        .render(
+            report=report,
+            plan=plan,
+            run=run,
+            figures=figures,
+            comparison=comparison_rows(report.metrics),
+            languages=languages,
+            rival=rival,
+            changes=changes,
+            losses=figures.get("adapter", {}).get("losses", []),
+        )
+    )
+
+
+def loss_chart(losses: Sequence[float]) -> str:
+    return _templates().get_template("loss.svg").render(losses=losses)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.PackageLoader(__package__)
+    return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
