@@ -3,15 +3,24 @@
 import base64
 import hashlib
 import string
+import subprocess
+import sys
 import textwrap
+from collections import Counter
+from pathlib import Path
+from random import Random
+from runpy import run_path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from teamai_recall.knowledge.notes import parse_note
-from teamai_recall.redaction import redact
+from teamai_recall.redaction import find_sensitive, redact
+from teamai_recall.redaction.keys import _DETECTORS, find_keys
 
+PLANTED = run_path(str(Path(__file__).parents[2] / "benchmarks" / "planted.py"))
+WORDINGS = [case for file in sorted(PLANTED["WORDINGS"].iterdir()) for case in PLANTED["cases"](file.stem, 10, seed=5)]
 ALPHANUMERIC = string.ascii_letters + string.digits
 
 
@@ -61,12 +70,75 @@ def test_codes_hashes_versions_and_identifiers_are_left_alone(word, around):
     assert redact(word.join(around)) == (word.join(around), [])
 
 
-@given(st.lists(SELF_EVIDENT | PASSWORDS | st.sampled_from([*LABELLED, "\n", " ", "密码"]) | st.text(max_size=5)))
-def test_masking_keeps_length_and_lines_and_is_done_in_one_go(pieces):
+@pytest.mark.parametrize("reflowed", [False, True])
+def test_planted_secrets_are_masked_whole_and_harmless_wordings_are_kept(reflowed):
+    planted, missed = Counter(), Counter()
+    for group, text, secrets in WORDINGS:
+        text = text.replace("\n", " ") if reflowed else text
+        masked, _ = redact(text, reflowed)
+        assert group != "keep" or masked == text
+        planted[group] += len(secrets)
+        missed[group] += sum(not PLANTED["is_caught"](secret, masked) for secret in secrets)
+    assert planted.total() > 3000 and missed.total() < planted.total() / 100
+    # Each wording is planted ten times, so losing a whole one shows.
+    assert max(missed.values()) < 10
+
+
+FRAGMENTS = st.sampled_from([*LABELLED, *"\n\r\t *|：İ１\u3000\ud800", "密码", "|-|"]) | st.text(max_size=5)
+
+
+@given(
+    st.lists(SELF_EVIDENT | PASSWORDS | FRAGMENTS | st.sampled_from([case.text for case in WORDINGS[::10]])),
+    st.booleans(),
+)
+def test_masking_changes_only_visible_characters_to_stars_and_is_done_in_one_go(pieces, reflowed):
     text = "".join(pieces)
-    masked, _ = redact(text)
-    assert list(map(len, masked.split("\n"))) == list(map(len, text.split("\n")))
-    assert redact(masked) == (masked, [])
+    masked, findings = redact(text, reflowed)
+    assert all(new == old or (new in "*＊" and not old.isspace()) for old, new in zip(text, masked, strict=True))
+    assert not list(find_sensitive(masked, reflowed)) and "chain" not in {finding.kind for finding in findings}
+
+
+def test_a_wide_value_keeps_its_size_in_bytes():
+    assert redact("密码：１２３ａｂｃ４５，勿传")[0] == "密码：＊＊＊＊＊＊＊＊，勿传"
+
+
+def test_a_value_longer_than_what_is_judged_is_masked_to_its_end():
+    assert redact("token=" + "0a1b" * 500 + " next")[0] == "token=" + "*" * 2000 + " next"
+
+
+def test_a_chain_that_each_pass_uncovers_a_link_of_is_masked_at_once(monkeypatch):
+    monkeypatch.setattr("teamai_recall.redaction.MAX_PASSES", 2)
+    masked, findings = redact("a@example.com-" * 4)
+    assert set(masked) == {"*"} and findings[-1].kind == "chain"
+
+
+@pytest.mark.parametrize("separator", [*"-/,、 ", "\n"])
+def test_a_list_of_numbers_is_masked_without_the_text_around_it(separator):
+    numbers = [f"139{number:08}" for number in range(30)]
+    assert redact("名单" + separator.join(numbers))[0] == "名单" + separator.join(["*" * 11] * 30)
+
+
+def test_prose_about_a_key_file_is_kept():
+    text = f"The file starts with -----BEGIN {'PRIVATE'} KEY----- and ends with -----END {'PRIVATE'} KEY-----."
+    assert redact(text) == (text, [])
+
+
+@pytest.mark.parametrize("detector", _DETECTORS)
+def test_each_library_detector_is_woken_by_its_own_keys(detector, monkeypatch):
+    monkeypatch.setattr("teamai_recall.redaction.keys._DETECTORS", {detector: _DETECTORS[detector]})
+    monkeypatch.setattr("teamai_recall.redaction.keys._RULES", [])
+    monkeypatch.setattr("teamai_recall.redaction.keys.looks_random", lambda value: False)
+    keys = [
+        PLANTED["shaped"](shape, Random(0)) for shape in [*PLANTED["SHAPES"]["vendor"].split(), "AccountKey={b86}=="]
+    ]
+    assert any(finding.kind == "vendor_key" for key in keys for finding in find_keys(f"请用{key}登录"))
+
+
+def test_text_without_a_vendors_key_does_not_import_the_library():
+    program = "import sys; from teamai_recall.redaction import redact; redact(sys.argv[1]); print(*sys.modules)"
+    text = "password: tiger2931 for orders-7d9f8b6c5d-x2k4q in ap-southeast-1"
+    modules = subprocess.run([sys.executable, "-c", program, text], capture_output=True, text=True, check=True).stdout
+    assert "teamai_recall.redaction" in modules.split() and "detect_secrets" not in modules
 
 
 @pytest.mark.parametrize("width", [64, 70])

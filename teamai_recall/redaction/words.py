@@ -1,0 +1,38 @@
+"""Finds where a value begins and ends, inside its quotes or among the punctuation around it."""
+
+from typing import NamedTuple
+
+from teamai_recall.redaction.rules import compiled
+
+MAX_JUDGED_CHARS = 300
+
+_VALUE = (
+    r"""(?:\*\*(?=[^*\s]{1,300}\*\*))?(?:[bf]?(\\?["'`])(?P<quoted>(?:(?!\1)(?:\\.|.)){1,300}+)\1(?![A-Za-z0-9])"""
+    r"""|[“‘「『【](?P<bracketed>[^”’」』】\n]{1,300}+)[”’」』】]|["'`]?(?P<bare>[!-~]{1,300}))"""
+)
+_END_OF_BARE_VALUE = (
+    r"""[;&,](?:amp;)?[A-Za-z][a-zA-Z_-]{2,40}=|</\w+>|\]\]>|<br|["'`][,;.)\]}>]*$|","|(?<!\*)\*\*[.,]?$|[.,;:]$"""
+    r"|(?<=[A-Za-z]{3})[)}]{1,3}[.,;:]?$"
+)
+
+
+class Value(NamedTuple):
+    start: int
+    end: int
+    text: str  # A very long value is judged by its beginning.
+    is_quoted: bool
+
+
+def value_at(text: str, position: int) -> Value | None:
+    if not (match := compiled(_VALUE).match(text, position)):
+        return None
+    part = match.lastgroup or 0
+    start, word = match.start(part), match[part]
+    if part == "bare" and (cut := compiled(_END_OF_BARE_VALUE).search(word, 1)):
+        word = word[: cut.start()]
+    return Value(start, start + len(word), word, part != "bare")
+
+
+def true_end(text: str, value: Value) -> int:
+    rest = compiled(r"[!-~]+").match(text, value.end) if len(value.text) == MAX_JUDGED_CHARS else None
+    return rest.end() if rest else value.end
