@@ -1,4 +1,4 @@
-"""The front door: takes searches and `improve`, and hands everything else to teamai-cli untouched."""
+"""The front door: takes searches, `improve` and `team`, and hands everything else to teamai-cli untouched."""
 
 import os
 import sys
@@ -11,6 +11,7 @@ usage: teamai COMMAND ...
 
   recall    search the team's knowledge
   improve   train, judge and release the model behind recall
+  team      give a task to a small crew of models
 
 Every other command belongs to teamai-cli (npm install -g teamai-cli), which is not on PATH."""
 
@@ -33,7 +34,7 @@ def main() -> None:
         status = EXIT_ERROR
     except KeyboardInterrupt:
         status = EXIT_INTERRUPTED
-    if arguments[:1] == ["recall"]:
+    if arguments[:1] in (["recall"], ["team"]):
         # Tearing the interpreter down would add a tenth to the time of a search.
         sys.stderr.flush()
         os._exit(status)
@@ -50,6 +51,10 @@ def _dispatch(arguments: list[str]) -> int:
         from teamai_improve.cli.improve import run_improve
 
         return run_improve(arguments[1:])
+    if command == "team":
+        from teamai_improve.cli.team import run_team
+
+        return run_team(arguments[1:])
     hand_over(arguments)
     if command in ("--version", "-V"):
         from teamai_recall import __version__

@@ -1,0 +1,44 @@
+"""Reads standard input without hanging an agent, which often leaves a pipe open and sends nothing."""
+
+import select
+import sys
+from collections.abc import Callable
+
+from teamai_recall.errors import TeamAIError
+from teamai_recall.knowledge.text import decode
+
+MAX_INPUT_BYTES = 1_000_000
+PATIENCE_SECONDS = 5
+NOTICE_AFTER_SECONDS = 0.5
+
+
+def read_input(source: str | None, say: Callable[[str], None]) -> str:
+    """`source` is a file; or `-`, to wait for standard input; or None, to take it if something is piped in."""
+    if source not in (None, "-"):
+        with open(source, "rb") as file:
+            return _text(file.read(MAX_INPUT_BYTES + 1))
+    if sys.stdin is None or (source is None and sys.stdin.isatty()):
+        return ""
+    if source is None and not arrives(NOTICE_AFTER_SECONDS):
+        say(f"waiting {PATIENCE_SECONDS} s for standard input; --no-input skips this")
+        if not arrives(PATIENCE_SECONDS - NOTICE_AFTER_SECONDS):
+            print("warning: going on with no input; `--input -` waits for a slow command", file=sys.stderr)
+            return ""
+    return _text(sys.stdin.buffer.read(MAX_INPUT_BYTES + 1))
+
+
+def arrives(seconds: float) -> bool:
+    """Whether standard input has data, or has ended, within that time."""
+    return bool(select.select([sys.stdin], [], [], seconds)[0])
+
+
+def _text(data: bytes) -> str:
+    if len(data) > MAX_INPUT_BYTES:
+        raise TeamAIError(f"the input is larger than the limit of {MAX_INPUT_BYTES // 1_000_000} MB")
+    try:
+        text = decode(data, "strict")
+    except UnicodeDecodeError:
+        raise TeamAIError("the input is not UTF-8 text; convert it first, for example with iconv") from None
+    if "\0" in text:
+        raise TeamAIError("the input is binary, not text")
+    return text.strip("\n") if text.strip() else ""

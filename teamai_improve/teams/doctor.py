@@ -1,0 +1,74 @@
+"""Checks that each member could run: its settings, its endpoint, and its model."""
+
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from teamai_improve.teams.chat import Chat, explained
+from teamai_improve.teams.team import Endpoint, Member, Team
+from teamai_recall.errors import ProviderError, TeamAIError
+from teamai_recall.providers.http import THIS_MACHINE, StatusError, request_json
+
+LISTING_SECONDS = 10
+REPLY_SECONDS = 60
+PROBE_TOKENS = 16
+NO_LISTING = (404, 405, 501)
+
+
+class Finding(NamedTuple):
+    subject: str
+    ok: bool
+    detail: str
+
+
+def examine(teams: list[Team], has_repo: bool) -> Iterator[Finding]:
+    """Each endpoint is listed once and each model is asked once, however many members share them."""
+    listings: dict[Endpoint, list[str] | None] = {}
+    verdicts: dict[Endpoint, tuple[bool, str]] = {}
+    for team, member in ((each, member) for each in teams for member in each.members):
+        subject = f"{team.name}/{member.name}"
+        try:
+            endpoint = member.endpoint()
+        except TeamAIError as error:
+            yield Finding(subject, False, str(error))
+            continue
+        if (server := endpoint._replace(model="")) not in listings:
+            listings[server], detail = _list_models(server, member)
+            yield Finding(server.base_url, listings[server] is not None, detail)
+        if endpoint not in verdicts:
+            verdicts[endpoint] = _try_model(member, listings[server])
+        yield Finding(subject, *verdicts[endpoint])
+        if member.knowledge and not has_repo:
+            yield Finding(subject, False, "asks for team knowledge, but no team repo is set up here; pass --repo DIR")
+
+
+def _list_models(server: Endpoint, member: Member) -> tuple[list[str] | None, str]:
+    """None if the server is of no use, and no names if it only keeps no list."""
+    try:
+        reply = request_json(f"{server.base_url}/models", None, time.monotonic() + LISTING_SECONDS, server.key_variable)
+        names = [str(model["id"]) for model in reply["data"]]
+    except ProviderError as error:
+        if not (isinstance(error, StatusError) and error.status in NO_LISTING):
+            return None, explained(error, member) if isinstance(error, StatusError) else str(error)
+        names = []
+    except (LookupError, TypeError):
+        names = []
+    address = urlsplit(server.base_url)
+    exposed = server.key_variable and address.scheme == "http" and address.hostname not in THIS_MACHINE
+    return names, f"answers; models listed: {len(names)}" + "; warning: the key travels unencrypted" * bool(exposed)
+
+
+def _try_model(member: Member, listed: list[str] | None) -> tuple[bool, str]:
+    model = member.endpoint().model
+    if listed is None:
+        return False, f"{model} was not tried, since its endpoint failed"
+    # llama.cpp answers to any name, so a reply alone would not show that this is the model meant.
+    if listed and not {model, f"{model}:latest", f"models/{model}"} & set(listed):
+        return False, f"the server has no model `{model}`; it has: {', '.join(listed[:10])}"
+    chat = Chat(member._replace(timeout_seconds=min(member.timeout_seconds, REPLY_SECONDS)), retries=0)
+    try:
+        chat.ask([{"role": "user", "content": "Say OK."}], PROBE_TOKENS)
+    except ProviderError as error:
+        return False, f"{model}: {explained(error, member)}"
+    return True, f"{model} answered in {chat.calls[-1]['seconds']:.1f} s"

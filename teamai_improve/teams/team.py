@@ -1,0 +1,94 @@
+"""A team as it runs, with every default filled in. Plain tuples, so that a run need not import pydantic."""
+
+import os
+import re
+from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
+
+from teamai_recall.errors import TeamAIError
+
+OutputFormat = Literal["markdown", "json", "brief"]
+VARIABLE = re.compile(r"\$\{([^}]*)\}")
+
+
+class Endpoint(NamedTuple):
+    base_url: str
+    model: str
+    key_variable: str | None
+
+
+class Member(NamedTuple):
+    name: str
+    role: str
+    skills: list[str]
+    depends_on: list[str]
+    output_format: OutputFormat
+    json_keys: list[str]
+    knowledge: bool
+    max_output_tokens: int
+    max_context_tokens: int
+    model: str | None
+    base_url: str | None
+    api_key_env: str | None
+    temperature: float | None
+    timeout_seconds: float
+    place: str
+    """The file and line that define it."""
+
+    def endpoint(self) -> Endpoint:
+        """Variables are read only here, so a team can be listed and planned on a machine that cannot run it."""
+        try:
+            base_url = checked_url(_expanded("base_url", self.base_url, "http://localhost:8080/v1"))
+            model = _expanded("model", self.model, "the name that the server gives it")
+            if self.api_key_env and not os.environ.get(self.api_key_env, "").strip():
+                raise ValueError(f"its key is read from {self.api_key_env}, which is not set")
+        except ValueError as error:
+            raise TeamAIError(f"{self.place}: {self.name}: {error}") from None
+        return Endpoint(base_url, model, self.api_key_env)
+
+    def behaviour(self) -> "Member":
+        """What decides its replies, without how this machine reaches the model."""
+        return self._replace(model=self.endpoint().model, base_url=None, api_key_env=None, timeout_seconds=0, place="")
+
+
+class Team(NamedTuple):
+    name: str
+    description: str
+    concurrency: int
+    members: list[Member]
+
+    def member(self, name: str) -> Member:
+        for member in self.members:
+            if member.name == name:
+                return member
+        raise TeamAIError(f"the team {self.name} has no member `{name}`")
+
+
+class TeamFile(NamedTuple):
+    path: str
+    teams: list[Team]
+
+    def team(self, name: str) -> Team:
+        for team in self.teams:
+            if team.name.lower() == name.lower():
+                return team
+        known = ", ".join(team.name for team in self.teams) or "none yet (`teamai team new` adds one)"
+        raise TeamAIError(f"no team `{name}` in {self.path}; it has: {known}")
+
+
+def checked_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.username or parts.password or parts.query:
+        raise ValueError("base_url must hold no credentials or query; name the key's variable in api_key_env")
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("base_url must be a URL such as http://localhost:8080/v1")
+    return url.rstrip("/").removesuffix("/chat/completions")
+
+
+def _expanded(key: str, value: str | None, example: str) -> str:
+    if not value:
+        raise ValueError(f"no {key}; set it under `defaults` or on the member ({example})")
+    for name in VARIABLE.findall(value):
+        if not os.environ.get(name, "").strip():
+            raise ValueError(f"its {key} is read from {name}, which is not set")
+    return VARIABLE.sub(lambda found: os.environ[found[1]].strip(), value)
