@@ -1,0 +1,60 @@
+"""The example teams on a real llama-server. Its model is tiny, so these test the protocol and not the answers."""
+
+import pytest
+import yaml
+from llama import llama_server  # noqa: F401
+from scripted_server import EXAMPLES, report, steps
+
+from teamai_improve.inputs.recipe import Budget, Writers
+from teamai_improve.progress import Progress
+from teamai_improve.samples.generated import generate_pairs
+from teamai_improve.samples.snapshot import Snapshot
+
+
+@pytest.fixture(autouse=True)
+def example_teams(request, tmp_path, monkeypatch):
+    started = request.getfixturevalue("llama_server")
+    monkeypatch.setenv("TEAMAI_TEAM_URL", started.url)
+    monkeypatch.setenv("TEAMAI_TEAM_MODEL", started.model)
+    data = yaml.safe_load((EXAMPLES / "teams.yaml").read_text())
+    data["defaults"] |= {"max_output_tokens": 24, "temperature": 0}
+    data["teams"][1]["members"][1] |= {"output_format": "json", "json_keys": ["passed"], "max_output_tokens": 80}
+    data["teams"][1]["members"][1]["role"] = 'You answer {"passed": true} or {"passed": false}.'
+    data["teams"][2]["members"][0] |= {"temperature": 0, "max_output_tokens": 160}
+    (tmp_path / "teams.yaml").write_text(yaml.safe_dump(data))
+    (tmp_path / "teamai.yaml").touch()
+
+
+def test_a_chain_runs_and_then_comes_from_the_cache():
+    first, again = (report("run", "translate", "Translate this into English", given="你好") for _ in range(2))
+    assert all(steps(first, "output").values()) and steps(again, "output") == steps(first, "output")
+    assert steps(first, "start")["proofreader"] >= steps(first, "end")["translator"]
+    assert 0 < first["tokens"]["completion"] <= 48 and again["tokens"]["completion"] == 0
+
+
+def test_a_json_member_gives_its_keys():
+    assert "passed" in steps(report("run", "review", "Did the tests pass?", given="3 passed"), "output")["tester"]
+
+
+def test_doctor_tells_the_served_model_from_another(monkeypatch):
+    assert report("doctor")["ok"]
+    monkeypatch.setenv("TEAMAI_TEAM_MODEL", "another")
+    assert "no model `another`" in report("doctor", "review", status=1)["checks"][-1]["detail"]
+
+
+def test_a_real_models_queries_are_each_judged_and_paid_for_once(tmp_path):
+    snapshot = Snapshot(tmp_path / "snapshot")
+    snapshot.write(
+        "pump.md", "# Pump\n\nThe irrigation pump stalls when air enters the intake hose. Bleed the brass valve."
+    )
+    arguments = (
+        str(tmp_path),
+        Writers(team="questions"),
+        snapshot,
+        tmp_path / "cache",
+        7,
+        Progress(print, Budget(memory_gb=1000)),
+    )
+    (samples, figures), again = generate_pairs(*arguments), generate_pairs(*arguments)
+    assert len(samples) + sum(figures["rejected"].values()) == 4 and "invalid_reply" not in figures["rejected"]
+    assert figures["tokensPaid"] > 0 and again.figures["tokensPaid"] == 0 and again.samples == samples
