@@ -2,10 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 PEER := .venv/peer/node_modules/teamai-cli/package.json
+SERVERS := .venv/servers/conda-meta/history
 DEMO := .venv/demo-team
 REPO ?= $(DEMO)
 
-.PHONY: install demo test lint ui lock
+.PHONY: install servers demo test lint ui lock
 
 install: $(READY)
 
@@ -16,6 +17,13 @@ $(READY): requirements.lock pyproject.toml scripts/install.sh
 # The drop-in tests run against the real teamai-cli. Without npm they are skipped, which CI counts as failing.
 $(PEER): | $(READY)
 	if command -v npm >/dev/null; then npm install --silent --ignore-scripts --prefix .venv/peer teamai-cli@0.25.0; fi
+
+# For the tests of S3, the cluster and language models, which are skipped without them.
+servers: $(SERVERS)
+
+$(SERVERS): | $(READY)
+	micromamba create --quiet --yes --prefix $(CURDIR)/.venv/servers --override-channels --channel conda-forge \
+		minio-server postgresql redis-server 'llama.cpp=*=cpu*'
 
 demo: $(READY)
 	rm -rf $(DEMO)
@@ -31,6 +39,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 ui: $(READY) | $(DEMO)
 	$(BIN)/teamai improve ui --repo $(REPO)

@@ -42,6 +42,6 @@ def ablate(repo: Path, run_id: str, questions: list[Case]) -> dict[str, list[flo
 
     results = {"keyword": scores(None)}
     for name, model in steps.items():
-        with systems.serving(work.snapshot, model):
+        with systems.on_this_machine(model, work.snapshot):
             results[name] = scores(model)
     return results

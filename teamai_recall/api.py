@@ -3,9 +3,9 @@
 import os
 
 from teamai_recall.config.setup import load_setup
+from teamai_recall.record import record_search
 from teamai_recall.results import Depth, Recall
 from teamai_recall.search import DEFAULT_LIMIT, search
-from teamai_recall.usage.record import record_search
 
 
 def recall(

@@ -16,9 +16,9 @@ QUIET_ROUNDS = 3
 
 def download(chore: Chore, repo: str, version: str) -> None:
     from teamai_recall.config.discovery import folder_scope
-    from teamai_recall.config.inputs import Inputs
     from teamai_recall.config.registry import read_registry
     from teamai_recall.config.settings import load_settings
+    from teamai_recall.files.inputs import Inputs
     from teamai_recall.storage.caches import clear, old_caches
     from teamai_recall.storage.stores import store_holding
 
@@ -32,8 +32,8 @@ def download(chore: Chore, repo: str, version: str) -> None:
 
 def send(chore: Chore, repo: str) -> None:
     from teamai_recall.config.discovery import folder_scope
-    from teamai_recall.config.inputs import Inputs
     from teamai_recall.config.settings import load_settings
+    from teamai_recall.files.inputs import Inputs
     from teamai_recall.signals.outbox import Outbox
     from teamai_recall.signals.turns import events_file
     from teamai_recall.usage.log import log_file

@@ -4,8 +4,8 @@ import argparse
 import json
 from collections.abc import Callable
 from importlib import import_module
-from typing import NoReturn
 
+from teamai_improve.cli.parser import Parser
 from teamai_recall.errors import TeamAIError
 
 EXIT_CODES = "Exit status: 0 done, 1 an error, 3 a run that did not pass, 130 Ctrl-C."
@@ -25,17 +25,12 @@ def run_improve(arguments: list[str]) -> int:
         raise
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise TeamAIError(f"{message}\n{self.format_usage().strip()}")
-
-
 def _parser() -> argparse.ArgumentParser:
-    common = _Parser(add_help=False, argument_default=argparse.SUPPRESS)
+    common = Parser(add_help=False, argument_default=argparse.SUPPRESS)
     common.add_argument("--repo", metavar="DIR", help="the team repo (default: the one here, or teamai-cli's)")
     common.add_argument("--json", action="store_true", help="print one JSON object")
     about = "With no command, shows the configuration, health, recent runs and what to do next."
-    parser = _Parser(prog="teamai improve", parents=[common], description=about, epilog=EXIT_CODES)
+    parser = Parser(prog="teamai improve", parents=[common], description=about, epilog=EXIT_CODES)
     parser.add_argument("--run", metavar="RUN_ID", help="show one run")
     parser.add_argument("--check", action="store_true", help="validate settings, recipes, golden cases and registry")
     parser.set_defaults(command="releasing:show")
@@ -61,6 +56,9 @@ def _parser() -> argparse.ArgumentParser:
     whom = use.add_mutually_exclusive_group()
     whom.add_argument("--local", action="store_true", help="for this member only; `use team --local` undoes it")
     whom.add_argument("--canary", metavar="PERCENT", type=percent, help="for this share of members; 0 ends the canary")
+
+    fetch = add("fetch", "releasing", "download and verify a version's bundle, and print its folder")
+    fetch.add_argument("version", nargs="?", metavar="VERSION", help="default: the team's active version")
 
     drafts = add("drafts", "training", "print drafts of golden cases, to review and move into the golden file")
     drafts.add_argument("recipe", nargs="?", metavar="RECIPE", help=recipe)

@@ -7,9 +7,9 @@ from teamai_improve.peer import hand_over
 from teamai_recall.config.setup import Setup, load_setup
 from teamai_recall.errors import TeamAIError
 from teamai_recall.output.text import inert, render_check, render_explanation, render_json, render_results
+from teamai_recall.record import record_feedback, record_search
 from teamai_recall.results import Depth
 from teamai_recall.search import DEFAULT_LIMIT, search
-from teamai_recall.usage.record import record_feedback, record_search
 
 HELP = """\
 usage: teamai recall [OPTIONS] [--] WORDS...

@@ -1,12 +1,12 @@
-"""`teamai improve` on its own, `use` and `clean`."""
+"""`teamai improve` on its own, `use`, `fetch` and `clean`."""
 
 import argparse
 
 from teamai_improve.cli import display
 from teamai_improve.inputs.team import owner_of, team_scope
-from teamai_recall.config.inputs import Inputs
 from teamai_recall.config.settings import load_settings
 from teamai_recall.config.setup import load_setup
+from teamai_recall.files.inputs import Inputs
 from teamai_recall.index.store import index_folder
 
 
@@ -58,6 +58,15 @@ def use(options: argparse.Namespace) -> int:
         display.warn("a canary can be compared only once teamai.yaml sets improve.signals to outcomes or queries")
     choice = {"version": chosen, "serving": serving, "local": options.local, "canary": options.canary}
     display.emit(options, choice, display.show_choice)
+    return 0
+
+
+def fetch(options: argparse.Namespace) -> int:
+    from teamai_improve.release.registry import fetch_bundle
+
+    scope = team_scope(options.repo)
+    folder = fetch_bundle(scope.repo, load_settings(scope, Inputs()).settings, options.version)
+    display.emit(options, {"folder": str(folder)}, lambda result: print(result["folder"]))
     return 0
 
 

@@ -7,9 +7,9 @@ from typing import Any
 from teamai_improve.cli import display
 from teamai_improve.inputs.team import team_scope
 from teamai_recall.background import Chore
-from teamai_recall.config.inputs import Inputs
 from teamai_recall.config.settings import load_settings
 from teamai_recall.errors import StoreError
+from teamai_recall.files.inputs import Inputs
 from teamai_recall.signals.outbox import Outbox
 
 

@@ -12,8 +12,8 @@ from teamai_improve.teams.load import load_teams, places_to_look, team_repo
 from teamai_improve.teams.plan import make_plan
 from teamai_improve.teams.records import Outcome, Run, find_run
 from teamai_improve.teams.team import Team
-from teamai_recall.config.inputs import Inputs
 from teamai_recall.errors import TeamAIError
+from teamai_recall.files.inputs import Inputs
 from teamai_recall.output.text import inert
 
 EXIT_STATUS = {"done": 0, "failed": 3, "interrupted": 130}

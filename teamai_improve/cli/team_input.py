@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 
 from teamai_recall.errors import TeamAIError
-from teamai_recall.knowledge.text import decode
+from teamai_recall.files.text import decode
 
 MAX_INPUT_BYTES = 1_000_000
 PATIENCE_SECONDS = 5

@@ -10,8 +10,8 @@ from teamai_improve.teams.editing import add_team
 from teamai_improve.teams.schema import checked_base_url, checked_key_variable, checked_name, read_teams, split_words
 from teamai_improve.teams.spelling import normalised
 from teamai_improve.teams.team import OutputFormat
-from teamai_recall.config.documents import read_yaml
 from teamai_recall.errors import TeamAIError
+from teamai_recall.files.documents import read_yaml
 
 
 def ask_for_team(path: str, name: str | None) -> str:

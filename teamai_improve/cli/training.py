@@ -7,7 +7,6 @@ import sys
 
 from teamai_improve.cli import display
 from teamai_improve.cli.extras import require_extra
-from teamai_improve.feedback.drafts import draft_cases
 from teamai_improve.inputs.cases import golden_file
 from teamai_improve.inputs.plan import make_plan
 from teamai_improve.inputs.recipe import find_recipe, read_recipe
@@ -17,6 +16,7 @@ from teamai_improve.pipeline.providers import open_training
 from teamai_improve.pipeline.request import Request, cluster_is_configured
 from teamai_improve.release.nights import quiet_night
 from teamai_improve.release.status import described
+from teamai_improve.samples.drafts import draft_cases
 from teamai_recall.errors import TeamAIError
 
 EXIT_NOT_PASSED = 3

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -63,6 +64,11 @@ def _summary(
         "timeoutRate": [answer.reason == "timeout" for _, answer in pairs],
     }
     figures = {name: round(float(np.mean(values)), 4) for name, values in columns.items() if values}
+    if replies := sum(answer.replies for _, answer in pairs):
+        reasons = Counter(answer.reason for _, answer in pairs)
+        invalid = reasons["invalid_reply"] + reasons["unknown_id"]
+        figures |= {"replies": replies, "validReplies": round(1 - invalid / replies, 4)}
+        figures["rejectedReplyRate"] = round((invalid + reasons["low_confidence"]) / len(pairs), 4)
     if times := [answer.milliseconds for _, answer in questions]:
         figures |= {f"p{rank}Ms": round(float(np.percentile(times, rank))) for rank in (50, 95)}
         figures["secondsPer1000"] = round(float(np.mean(times)))

@@ -8,25 +8,24 @@ import jinja2
 
 from teamai_improve.evaluation.report import Report, changes_in, comparison_rows
 from teamai_improve.inputs.plan import Plan
-from teamai_improve.release.runs import Run
 
 PAGE_FILE = "report.html"
 
 
-def render_page(report: Report, plan: Plan, run: Run) -> str:
+def render_page(report: Report, plan: Plan, run_id: str, figures: dict[str, Any]) -> str:
+    """`figures` are those of each earlier stage."""
     rival, changes = changes_in(report, plan.golden)
     languages = {
         language: comparison_rows({name: row[language] for name, row in report.by_language.items() if language in row})
         for language in report.by_language.get("candidate", {})
     }
-    figures: dict[str, Any] = {name: stage.figures for name, stage in run.stages.items()}
     return (
         _templates()
         .get_template("report.html")
         .render(
             report=report,
             plan=plan,
-            run=run,
+            run_id=run_id,
             figures=figures,
             comparison=comparison_rows(report.metrics),
             languages=languages,

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from teamai_improve.inputs.cases import Case
-from teamai_recall.config.documents import Strict
 from teamai_recall.config.registry import Verdict
-from teamai_recall.providers.protocol import Task
+from teamai_recall.files.documents import Strict
+from teamai_recall.protocol import Task
 
 COLUMNS = {
     "endToEnd": "End to end",

@@ -7,18 +7,24 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from teamai_improve.inputs.plan import Plan
 from teamai_improve.samples.snapshot import Snapshot
+from teamai_recall.config.settings import RecallSettings
 from teamai_recall.config.setup import Setup
 from teamai_recall.errors import TeamAIError
 from teamai_recall.index.store import open_index
+from teamai_recall.protocol import TASKS, Model
+from teamai_recall.providers.breaker import Breaker
 from teamai_recall.providers.local import LocalProvider
-from teamai_recall.providers.protocol import Model
-from teamai_recall.search import search
+from teamai_recall.ranking.candidates import KEYWORD_WEIGHTS, Candidates
+from teamai_recall.ranking.graph_boost import load_graph
+from teamai_recall.ranking.hits import Citer
+from teamai_recall.search import DEFAULT_LIMIT, search
 
 WARM_UP_SECONDS = 900
 PEER_SECONDS = 600
@@ -29,32 +35,64 @@ class Answer(NamedTuple):
     route: str
     reason: str
     milliseconds: float
+    replies: int = 0
+    """How many times a model server answered, well or badly."""
+    rewrites: Sequence[str] = ()
 
 
 Ask = Callable[[str], Answer]
+Contender = AbstractContextManager[Model]
+"""Has a model ready for as long as it is entered. One is entered at a time, so they need not fit in memory together."""
+
+
+def recall_settings(plan: Plan) -> RecallSettings:
+    recall = plan.settings.recall
+    return recall.model_copy(update={"timeout_ms": plan.recipe.evaluation.timeout_ms or recall.timeout_ms})
 
 
 def runtime(snapshot: Snapshot, model: Model | None, behind_check: bool = False) -> Ask:
     """The search that members run, less the start of its process."""
     setup = Setup(snapshot.scope, True, model, "", {})
+    on_server = model if model and model.served_as else None
 
     def ask(query: str) -> Answer:
+        if on_server:
+            # Or three bad replies would cost the next half minute of cases, however many that is.
+            Breaker(snapshot.scope.state, on_server).record_success()
         started = time.perf_counter()
         recall = search(setup, query)
         notes = [hit.id for hit in recall.results if recall.relevant or not behind_check]
-        return Answer(notes, recall.route, recall.reason, 1000 * (time.perf_counter() - started))
+        milliseconds = 1000 * (time.perf_counter() - started)
+        asked = sum(task in recall.timings for task in TASKS) if on_server else 0
+        unanswered = recall.reason in ("timeout", "provider_error")
+        return Answer(notes, recall.route, recall.reason, milliseconds, max(asked - unanswered, 0), recall.rewrites)
+
+    return ask
+
+
+def with_rewrites(snapshot: Snapshot, rewrites: dict[str, Sequence[str]]) -> Ask:
+    """Keyword search with the rewrites that a server has already given, which saves asking it again."""
+    index = open_index(snapshot.scope, [])
+    graph, count = load_graph(snapshot.scope, index, []), 2 * DEFAULT_LIMIT + 5
+
+    def ask(query: str) -> Answer:
+        candidates = Candidates(index, query, graph, size=count)
+        candidates.add_rewrites(rewrites[query], ())
+        ranked = candidates.ranked(KEYWORD_WEIGHTS, {}, count)
+        hits = Citer(index, query, "context", graph, {}).hits(ranked, 1, DEFAULT_LIMIT)
+        return Answer([hit.id for hit in hits], "recall", "", 0)
 
     return ask
 
 
 @contextmanager
-def serving(snapshot: Snapshot, model: Model) -> Iterator[None]:
+def on_this_machine(model: Model, snapshot: Snapshot) -> Iterator[Model]:
     provider = LocalProvider(model, open_index(snapshot.scope, []).folder)
     shutil.rmtree(f"{snapshot.scope.state}/breakers", ignore_errors=True)
     already_running = provider.is_running()
     try:
         provider.warm_up(WARM_UP_SECONDS)
-        yield
+        yield model
     finally:
         if not already_running:
             provider.stop()

@@ -20,10 +20,10 @@ class Judgement(NamedTuple):
 
 
 def judge(rows: Mapping[str, Scored], gates: Gates, doubts: list[str], seed: int) -> Judgement:
-    """`doubts` are reasons, known beforehand, why no firm verdict can be given."""
+    """`doubts` are reasons, known beforehand, why no firm verdict can be given. A deployed model has no base."""
     doubts = doubts or [
         f"{metric} is missing for {name}"
-        for name in (KEYWORD, CHECKED_KEYWORD, BASE, CANDIDATE)
+        for name in (KEYWORD, CHECKED_KEYWORD, *({BASE} & set(rows)), CANDIDATE)
         for metric in KEY_METRICS
         if name not in rows or metric not in rows[name].metrics
     ]
@@ -36,7 +36,7 @@ def judge(rows: Mapping[str, Scored], gates: Gates, doubts: list[str], seed: int
     if failures:
         return Judgement("fail", failures)
     # A rival that mostly fell back was not measured, and beating it would prove nothing.
-    unmeasured = [n for n in (BASE, CURRENT) if n in rows and rows[n].metrics["fallbackRate"] > gates.max_fallback_rate]
+    unmeasured = [n for n in (BASE, CURRENT) if n in rows and _unavailable(rows[n]) > gates.max_fallback_rate]
     if unmeasured:
         return Judgement("inconclusive", [f"{name} fell back too often to be compared with" for name in unmeasured])
     if chance >= gates.significance:
@@ -44,11 +44,26 @@ def judge(rows: Mapping[str, Scored], gates: Gates, doubts: list[str], seed: int
     return Judgement("pass", [summary])
 
 
+def what_training_added(rows: Mapping[str, Scored], gates: Gates, seed: int) -> list[str]:
+    """Said whatever the verdict, since a pass may be owed to the stock models alone."""
+    if not {BASE, CANDIDATE} <= set(rows):
+        return []
+    gains = _gains(rows[CANDIDATE], rows[BASE])
+    chance = p_value(gains, seed)
+    outcome = "helped" if chance < gates.significance else "has not been shown to help"
+    return [f"training {outcome}: {np.mean(gains):+.3f} over the untuned base (p = {chance:.4f})"]
+
+
 def p_value(gains: list[float], seed: int) -> float:
     """One-sided and paired: how often flipping the signs at random gives as large a total."""
     chance, values = np.random.default_rng(seed), np.array(gains)
     totals = (values @ chance.choice((-1, 1), len(values)) for _ in range(PERMUTATIONS))
     return (1 + sum(bool(total >= values.sum() - 1e-9) for total in totals)) / (1 + PERMUTATIONS)
+
+
+def _unavailable(row: Scored) -> float:
+    """A reply that came and was turned down does measure the model."""
+    return round(row.metrics["fallbackRate"] - row.metrics.get("rejectedReplyRate", 0), 4)
 
 
 def _gains(candidate: Scored, rival: Scored) -> list[float]:
@@ -78,3 +93,5 @@ def _broken_limits(rows: Mapping[str, Scored], gates: Gates) -> Iterator[str]:
         "the p95 latency in ms": (ours["p95Ms"], gates.max_p95_ms),
     }
     yield from (f"{what} is {value:g}; the limit is {most:g}" for what, (value, most) in limits.items() if value > most)
+    if ours.get("validReplies", 1) < gates.min_valid_replies:
+        yield f"the share of valid replies is {ours['validReplies']:g}; it must reach {gates.min_valid_replies:g}"

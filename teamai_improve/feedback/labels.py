@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from teamai_improve.feedback.inbox import ByMember, fair_share
-from teamai_improve.samples.sample import Sample
+from teamai_improve.sample import Sample
 from teamai_recall.signals.episodes import Episode, seconds_of
 
 GENERATOR = "signals-v1"

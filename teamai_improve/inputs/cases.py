@@ -9,9 +9,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, field_validator, model_validator
 
-from teamai_recall.config.documents import Document
 from teamai_recall.errors import InputError
-from teamai_recall.knowledge.text import read_text
+from teamai_recall.files.documents import Document
+from teamai_recall.files.text import read_text
 from teamai_recall.search import MAX_QUERY_CHARS
 
 MAX_CASES_BYTES = 50_000_000

@@ -13,13 +13,13 @@ from teamai_improve.inputs.recipe import Recipe, find_recipe, read_recipe
 from teamai_improve.inputs.renames import Renames
 from teamai_improve.inputs.revision import Revision, pin_revision
 from teamai_improve.inputs.team import owner_of
-from teamai_improve.samples.sample import Sample
+from teamai_improve.sample import Sample
 from teamai_recall import __version__
-from teamai_recall.config.documents import Strict
-from teamai_recall.config.inputs import Inputs
 from teamai_recall.config.registry import OFF, Entry, read_registry
 from teamai_recall.config.settings import Settings, load_settings
 from teamai_recall.errors import TeamAIError
+from teamai_recall.files.documents import Strict
+from teamai_recall.files.inputs import Inputs
 from teamai_recall.knowledge.scope import Scope
 from teamai_recall.redaction import redact
 from teamai_recall.signals.outbox import KEPT_DAYS

@@ -4,14 +4,15 @@ import hashlib
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator, model_validator
 
-from teamai_recall.config.documents import Strict, read_yaml
 from teamai_recall.config.registry import BaseModelRef
 from teamai_recall.config.settings import Tasks
 from teamai_recall.errors import TeamAIError
+from teamai_recall.files.documents import Strict, read_yaml
+from teamai_recall.providers.prompts import FULL_CONTEXT_TOKENS
 
 BUILT_IN = Path(__file__).parent.parent / "builtin"
 DEFAULT_RECIPE = "recall-default"
@@ -19,18 +20,35 @@ DEFAULT_RECIPE = "recall-default"
 Source = Literal["title", "heading", "faq", "link", "sentence"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
+MAX_ENCODER_TOKENS = 512
+MIN_LLM_TOKENS = 512
+_OF_ONE_KIND: Any = Field(None, exclude_if=lambda model: model is None)
+
 
 class PinnedModel(BaseModelRef):
     @model_validator(mode="after")
     def _cannot_move(self) -> Self:
-        if not (os.path.isabs(self.name) or re.fullmatch("[0-9a-f]{40}", self.revision)):
-            raise ValueError("`revision` must be a full commit hash, since a branch can move")
+        _require_pinned(self)
         return self
 
 
+def _require_pinned(model: BaseModelRef) -> None:
+    if not (os.path.isabs(model.name) or re.fullmatch("[0-9a-f]{40}", model.revision)):
+        raise ValueError("`revision` must be a full commit hash, since a branch can move")
+
+
 class BaseModels(Strict):
-    embedder: PinnedModel
-    reranker: PinnedModel
+    """Two encoders, or one language model. Each kind of recipe reads only its own."""
+
+    embedder: PinnedModel = _OF_ONE_KIND
+    reranker: PinnedModel = _OF_ONE_KIND
+    llm: BaseModelRef = _OF_ONE_KIND
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if set(self.model_dump()) not in ({"embedder", "reranker"}, {"llm"}):
+            raise ValueError("give `embedder` and `reranker`, or `llm` alone")
+        return self
 
 
 class Writers(Strict):
@@ -49,11 +67,31 @@ class Data(Strict):
     signals: bool = True
 
 
+class Dpo(Strict):
+    min_pairs: PositiveInt = 200
+    steps: PositiveInt = 100
+    learning_rate: PositiveFloat = 2e-5
+    beta: PositiveFloat = 0.1
+
+
 class Training(Strict):
     steps: PositiveInt = 100
     learning_rate: PositiveFloat = 3e-4
     rank: int = Field(8, ge=1, le=256)
     layers: PositiveInt = 4
+    batch_size: PositiveInt = 4
+    dpo: Dpo | None = None
+
+
+class Requires(Strict):
+    memory_gb: PositiveFloat | None = None
+    gpu_memory_gb: PositiveFloat | None = None
+
+
+class Evaluation(Strict):
+    server: Literal["llama.cpp", "endpoint"] = "llama.cpp"
+    timeout_ms: int | None = Field(None, ge=1, le=600_000)
+    max_cases: PositiveInt | None = None
 
 
 class Budget(Strict):
@@ -72,6 +110,7 @@ class Gates(Strict):
     max_irrelevant_recall_rise: Share = 0.1
     max_wrongly_silent: Share = 0.1
     max_fallback_rate: Share = 0.02
+    min_valid_replies: Share = 0.99
     max_p95_ms: PositiveFloat = Field(1500, alias="maxP95Ms")
 
 
@@ -80,20 +119,54 @@ class Recipe(Strict):
     name: str = Field(pattern=r"^[\w.-]+$")
     base_model: BaseModels
     parameter_budget: PositiveInt
-    method: Literal["qlora", "lora"]
+    method: Literal["qlora", "lora", "none"]
     tasks: Tasks = Field(min_length=1)
-    max_context_tokens: int = Field(ge=32, le=512)
-    deployment: Literal["onnx-int8"]
+    max_context_tokens: int = Field(ge=32, le=131_072)
+    deployment: Literal["onnx-int8", "gguf-q4", "server"]
     seed: int = Field(7, ge=0, lt=2**32)
     data: Data = Data()
     training: Training = Training()
+    requires: Requires = Requires()
     budget: Budget = Budget()
+    evaluation: Evaluation = Evaluation()
     gates: Gates = Gates()
+
+    @property
+    def is_llm(self) -> bool:
+        return self.base_model.llm is not None
+
+    @field_validator("method", "deployment", "max_context_tokens", "training")
+    @classmethod
+    def _suits_the_base(cls, value: Any, info: ValidationInfo) -> Any:
+        if base := info.data.get("base_model"):
+            if base.llm:
+                _check_for_llm(str(info.field_name), value, base.llm, info.data.get("method") == "none")
+            else:
+                _check_for_encoders(str(info.field_name), value)
+        return value
 
     @property
     def digest(self) -> str:
         """Of the settings, so that comments and layout do not count."""
         return f"sha256:{hashlib.sha256(self.model_dump_json().encode()).hexdigest()}"
+
+
+def _check_for_encoders(field: str, value: Any) -> None:
+    if field == "max_context_tokens" and value > MAX_ENCODER_TOKENS:
+        raise ValueError(f"encoders read at most {MAX_ENCODER_TOKENS} tokens")
+    if value in ("none", "gguf-q4", "server"):
+        raise ValueError(f"`{value}` is for a language model, which `baseModel.llm` names")
+    if field == "training" and (value.dpo or value.batch_size != Training().batch_size):
+        raise ValueError("`dpo` and `batchSize` are for a language model, which `baseModel.llm` names")
+
+
+def _check_for_llm(field: str, value: Any, model: BaseModelRef, deployed: bool) -> None:
+    if field == "method" and value != "none":
+        _require_pinned(model)
+    if field == "max_context_tokens" and value < (least := FULL_CONTEXT_TOKENS if deployed else MIN_LLM_TOKENS):
+        raise ValueError(f"the prompts need at least {least} tokens")
+    if value == "onnx-int8" or (value == "server" and not deployed):
+        raise ValueError("a language model is deployed as `gguf-q4`, or with `method: none` as `server`")
 
 
 def team_recipes(repo: str) -> list[Path]:

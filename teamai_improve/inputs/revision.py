@@ -9,11 +9,11 @@ from pathlib import Path
 
 from teamai_improve.git import git, git_value
 from teamai_recall.config.discovery import folder_scope
-from teamai_recall.config.documents import Strict
-from teamai_recall.config.inputs import Inputs
 from teamai_recall.errors import TeamAIError
+from teamai_recall.files.documents import Strict
+from teamai_recall.files.inputs import Inputs
+from teamai_recall.files.text import MAX_NOTE_BYTES
 from teamai_recall.knowledge.scope import NOTE_SUFFIXES, Root, list_notes, team_roots
-from teamai_recall.knowledge.text import MAX_NOTE_BYTES
 from teamai_recall.ranking.graph_boost import GRAPH_FILE
 
 LEARNINGS_BRANCH = "teamai-learnings"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from teamai_improve.git import git_value
 from teamai_recall.config.discovery import find_scope
-from teamai_recall.config.inputs import Inputs
 from teamai_recall.config.settings import Effective
 from teamai_recall.errors import TeamAIError
+from teamai_recall.files.inputs import Inputs
 from teamai_recall.knowledge.scope import Scope
 from teamai_recall.state import short_hash
 

@@ -6,9 +6,10 @@ from pydantic import TypeAdapter
 
 from teamai_improve.pipeline.work import Check, Outcome, Work
 from teamai_improve.progress import Progress
+from teamai_improve.sample import LINEAGE, Sample
 from teamai_improve.samples.build import build_samples, golden_lookalikes
 from teamai_improve.samples.dataset import read_dataset, write_dataset
-from teamai_improve.samples.sample import LINEAGE, Sample
+from teamai_improve.samples.generated import Generated, generate_pairs
 from teamai_improve.samples.similarity import near_duplicates
 from teamai_improve.samples.snapshot import write_snapshot
 from teamai_recall.errors import TeamAIError
@@ -41,9 +42,11 @@ def redacted_samples(work: Work, progress: Progress) -> Outcome:
     redactions = write_snapshot(work.plan.revision, work.snapshot, progress)
     texts = work.snapshot.texts()
     notes = {name: parse_note(text, name) for name, text in texts.items() if not needs_lookup_depth(name)}
-    samples, dropped = build_samples(work.plan, {name: note for name, note in notes.items() if "\0" not in note.body})
+    readable = {name: note for name, note in notes.items() if "\0" not in note.body}
+    written = _written_by_models(work, progress)
+    samples, dropped = build_samples(work.plan, readable, written.samples if written else ())
     own = [sample for sample in samples if sample.document_id]
-    if len(own) < MIN_SAMPLES:
+    if len(own) < MIN_SAMPLES and work.plan.recipe.method != "none":
         raise TeamAIError(
             f"the notes gave {len(own)} samples and training needs {MIN_SAMPLES}; add notes, or --samples"
         )
@@ -60,12 +63,21 @@ def redacted_samples(work: Work, progress: Progress) -> Outcome:
         "redactionPolicy": POLICY,
         "droppedAsLikeGolden": dropped,
     }
+    if written:
+        figures["writers"] = written.figures
     checks = {
         "no_secret_remains": Check(not unsafe, {"checked": len(samples) + len(texts), "offenders": unsafe[:20]}),
         "no_sample_is_a_golden_case": Check(not lookalikes, {"offenders": lookalikes[:20]}),
     }
     preview = [[sample.source, sample.query, sample.document_id] for sample in own[:PREVIEWED] if not unsafe]
     return Outcome(figures, checks, {"preview": [["Source", "Query", "Note"], *preview]})
+
+
+def _written_by_models(work: Work, progress: Progress) -> Generated | None:
+    plan, cache = work.plan, work.state / "writers"
+    if writers := plan.recipe.data.writers:
+        return generate_pairs(plan.repo, writers, work.snapshot, cache, plan.recipe.seed, progress)
+    return None
 
 
 def dataset(work: Work, _: Progress) -> Outcome:

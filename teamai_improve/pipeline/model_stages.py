@@ -2,6 +2,9 @@
 
 import math
 
+from teamai_improve.evaluation.systems import Contender, on_this_machine, recall_settings
+from teamai_improve.llm.preflight import require_fit_machine
+from teamai_improve.pipeline import llm_stages
 from teamai_improve.pipeline.release_stages import keep_report
 from teamai_improve.pipeline.work import Check, Outcome, Work
 from teamai_improve.progress import Progress
@@ -12,6 +15,9 @@ MIN_INT8_CORRELATION = 0.9
 
 
 def adapter(work: Work, progress: Progress) -> Outcome:
+    require_fit_machine(work.plan)
+    if work.plan.recipe.is_llm:
+        return llm_stages.adapter(work, progress)
     from teamai_improve.training.train import Folders, train
 
     samples = read_dataset(work.dataset)
@@ -23,6 +29,8 @@ def adapter(work: Work, progress: Progress) -> Outcome:
 
 
 def model_bundle(work: Work, progress: Progress) -> Outcome:
+    if work.plan.recipe.is_llm:
+        return llm_stages.model_bundle(work, progress)
     from teamai_improve.training.bundle import build_bundles
 
     recipe = work.plan.recipe
@@ -34,7 +42,7 @@ def model_bundle(work: Work, progress: Progress) -> Outcome:
         "bundle_is_within_budget": Check(
             size <= recipe.budget.bundle_mb, {"mb": size, "budgetMb": recipe.budget.bundle_mb}
         ),
-        "int8_agrees_with_full_precision": Check(
+        llm_stages.AGREEMENT_CHECK: Check(
             correlation is None or correlation >= MIN_INT8_CORRELATION, {"correlation": correlation}
         ),
     }
@@ -44,10 +52,17 @@ def model_bundle(work: Work, progress: Progress) -> Outcome:
 def evaluation_report(work: Work, progress: Progress) -> Outcome:
     from teamai_improve.evaluation.evaluate import evaluate
 
-    recall = work.plan.settings.recall
-    candidate, base = (
-        local_model(name, store.resolve(work.run.artifacts[name]), work.run.artifacts[name].digest, recall)
-        for name, store in (("candidate", work.store), ("base", work.scratch_store))
-    )
+    candidate, base = (llm_stages.contenders if work.plan.recipe.is_llm else _local_contenders)(work, progress)
     report = evaluate(work.plan, work.snapshot, candidate, base, progress)
     return keep_report(work, report)
+
+
+def _local_contenders(work: Work, _: Progress) -> tuple[Contender, Contender]:
+    artifacts, recall = work.run.artifacts, recall_settings(work.plan)
+    candidate, base = (
+        on_this_machine(
+            local_model(name, store.resolve(artifacts[name]), artifacts[name].digest, recall), work.snapshot
+        )
+        for name, store in (("candidate", work.store), ("base", work.scratch_store))
+    )
+    return candidate, base

@@ -4,13 +4,15 @@ from collections.abc import Callable
 
 from teamai_improve.inputs.plan import Plan, make_plan
 from teamai_improve.inputs.team import team_scope
+from teamai_improve.llm.preflight import require_fit_machine
 from teamai_improve.pipeline.request import Request, cluster_is_configured
 from teamai_improve.pipeline.work import Ticket, Work
 from teamai_improve.release.proposal import require_proposable
 from teamai_improve.release.runs import Run
-from teamai_recall.config.inputs import Inputs
+from teamai_improve.samples.generated import check_writers
 from teamai_recall.config.settings import load_settings
 from teamai_recall.errors import TeamAIError
+from teamai_recall.files.inputs import Inputs
 from teamai_recall.knowledge.scope import Scope
 from teamai_recall.state import locked
 from teamai_recall.storage.stores import open_store
@@ -19,6 +21,10 @@ from teamai_recall.storage.stores import open_store
 def checked_plan(scope: Scope, request: Request) -> Plan:
     """Whatever can be found wrong now is, rather than after the training."""
     plan = make_plan(scope, request.recipe or None, request.samples or None)
+    if not cluster_is_configured():  # There the training host checks itself.
+        require_fit_machine(plan)
+    if writers := plan.recipe.data.writers:
+        check_writers(scope.repo, writers)
     if request.propose:
         require_proposable(scope.repo, request.push)
     if cluster_is_configured() and not plan.settings.artifact_store:

@@ -3,8 +3,8 @@
 from teamai_improve.pipeline.handover import share_record, shared_record
 from teamai_improve.pipeline.request import Request, TrainingProvider, cluster_is_configured
 from teamai_improve.release.runs import Run, read_run, run_folder
-from teamai_recall.config.inputs import Inputs
 from teamai_recall.config.settings import load_settings
+from teamai_recall.files.inputs import Inputs
 from teamai_recall.knowledge.scope import Scope
 from teamai_recall.storage.stores import open_store
 

@@ -19,9 +19,11 @@ SUMMARY_METRICS = ("endToEnd", "ndcg@5", "gateRecall", "irrelevantRecall")
 
 
 def keep_report(work: Work, report: Report) -> Outcome:
+    earlier = {name: stage.figures for name, stage in work.run.stages.items()}
+    page = render_page(report, work.plan, work.run.run_id, earlier)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, REPORT_FILE).write_text(report.model_dump_json(indent=1), encoding="utf-8")
-        Path(folder, PAGE_FILE).write_text(render_page(report, work.plan, work.run), encoding="utf-8")
+        Path(folder, PAGE_FILE).write_text(page, encoding="utf-8")
         work.run.artifacts["report"] = work.store.put(Path(folder))
     stored = work.store.resolve(work.run.artifacts["report"])
     figures = {

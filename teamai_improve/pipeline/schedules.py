@@ -12,9 +12,9 @@ from teamai_improve.pipeline.attempts import fail_killed_runs
 from teamai_improve.pipeline.opening import checked_plan
 from teamai_improve.pipeline.request import Request
 from teamai_improve.release.nights import quiet_night
-from teamai_recall.config.inputs import Inputs
 from teamai_recall.config.settings import Nightly, load_settings
 from teamai_recall.errors import TeamAIError
+from teamai_recall.files.inputs import Inputs
 from teamai_recall.state import state_of
 
 JOB = "improve"

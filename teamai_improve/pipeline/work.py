@@ -14,8 +14,8 @@ from teamai_improve.progress import Progress, peak_memory_mb
 from teamai_improve.release.retention import claim
 from teamai_improve.release.runs import WORK_FOLDER, Run, StageRecord, read_run, run_folder
 from teamai_improve.samples.snapshot import Snapshot
-from teamai_recall.config.documents import Strict
 from teamai_recall.errors import TeamAIError
+from teamai_recall.files.documents import Strict
 from teamai_recall.state import make_private_folder, state_of, write_atomically
 from teamai_recall.storage.folder import FolderStore
 from teamai_recall.storage.stores import open_store

@@ -6,10 +6,10 @@ from functools import partial
 from teamai_improve.inputs.cases import read_golden
 from teamai_improve.inputs.recipe import find_recipe, read_recipe, team_recipes
 from teamai_improve.inputs.revision import learnings_on_branch
-from teamai_recall.config.inputs import Inputs
 from teamai_recall.config.registry import OFF, Entry, read_registry, read_report, require_releasable
 from teamai_recall.config.settings import load_settings
 from teamai_recall.errors import TeamAIError
+from teamai_recall.files.inputs import Inputs
 from teamai_recall.knowledge.scope import Scope, list_notes
 from teamai_recall.storage.artifacts import MEMBER_STORE_SCHEME
 from teamai_recall.storage.sealed import MANIFEST

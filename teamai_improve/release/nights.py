@@ -4,7 +4,7 @@ from pydantic import ConfigDict, Field
 
 from teamai_improve.inputs.plan import Plan
 from teamai_improve.release.runs import Run
-from teamai_recall.config.documents import Strict
+from teamai_recall.files.documents import Strict
 from teamai_recall.state import utc_now
 from teamai_recall.storage.artifacts import ArtifactStore
 from teamai_recall.storage.stores import open_store

@@ -16,9 +16,9 @@ from teamai_improve.release.registry import (
     version_of,
 )
 from teamai_improve.release.runs import Proposal
-from teamai_recall.config.documents import dump_yaml
 from teamai_recall.config.registry import OFF, Entry, read_registry
 from teamai_recall.errors import TeamAIError
+from teamai_recall.files.documents import dump_yaml
 
 REMOTE = "origin"
 FALLBACK_IDENTITY = {"NAME": "TeamAI Improve", "EMAIL": "improve@localhost"}

@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from teamai_improve.git import git_value
-from teamai_recall.config.documents import dump_yaml, read_yaml
 from teamai_recall.config.registry import (
     OFF,
     Canary,
@@ -19,6 +18,7 @@ from teamai_recall.config.registry import (
 )
 from teamai_recall.config.settings import Settings, member_file
 from teamai_recall.errors import ArtifactError, TeamAIError
+from teamai_recall.files.documents import dump_yaml, read_yaml
 from teamai_recall.knowledge.scope import Scope
 from teamai_recall.state import locked, state_of, utc_now, write_atomically
 from teamai_recall.storage.stores import store_holding
@@ -111,6 +111,14 @@ def pin_for_member(scope: Scope, settings: Settings, wanted: str) -> str:
             recall["version"] = wanted = _usable(registry, wanted, scope.repo, settings)
         write_atomically(file, dump_yaml(data), durable=True)
     return wanted
+
+
+def fetch_bundle(repo: str, settings: Settings, wanted: str | None) -> Path:
+    registry = read_registry(repo)
+    if (version := wanted or registry.active) is None or version == OFF:
+        raise TeamAIError("no version is active; name one")
+    artifact = registry.entry(_full_name(registry, version)).artifact
+    return store_holding(artifact, settings.artifact_store, repo).resolve(artifact)
 
 
 def _usable(registry: Registry, wanted: str, repo: str, settings: Settings) -> str:

@@ -10,7 +10,7 @@ from teamai_improve.release.committed import registries_on_all_branches
 from teamai_improve.release.runs import old_work
 from teamai_recall.config.registry import registry_file
 from teamai_recall.config.settings import Settings
-from teamai_recall.knowledge.text import decode
+from teamai_recall.files.text import decode
 from teamai_recall.signals.outbox import KEPT_DAYS
 from teamai_recall.state import state_of
 from teamai_recall.storage.artifacts import Artifact, ArtifactStore

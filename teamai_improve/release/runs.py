@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, ValidationError
 
-from teamai_recall.config.documents import Strict
 from teamai_recall.errors import TeamAIError
+from teamai_recall.files.documents import Strict
 from teamai_recall.state import improve_home, is_locked, make_private_folder, utc_now, write_atomically
 from teamai_recall.storage.artifacts import Artifact
 from teamai_recall.storage.caches import DAY

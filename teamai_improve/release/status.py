@@ -1,5 +1,6 @@
 """What `teamai improve` shows: the configuration, what is serving, how it is doing and what to do next."""
 
+import shlex
 import statistics
 from collections import Counter
 from pathlib import Path
@@ -13,11 +14,11 @@ from teamai_improve.peer import path_problem
 from teamai_improve.release.nights import Night, last_night
 from teamai_improve.release.runs import Run, recent_runs
 from teamai_recall.background import Chore
-from teamai_recall.config.inputs import Inputs
-from teamai_recall.config.registry import Registry, read_registry
-from teamai_recall.config.settings import Effective, Nightly, load_settings
+from teamai_recall.config.registry import Entry, Registry, read_registry
+from teamai_recall.config.settings import Effective, Nightly, Settings, load_settings
 from teamai_recall.config.setup import Setup, load_setup
 from teamai_recall.errors import TeamAIError
+from teamai_recall.files.inputs import Inputs
 from teamai_recall.index.store import index_folder
 from teamai_recall.knowledge.scope import Scope, list_notes
 from teamai_recall.providers import open_provider
@@ -40,6 +41,8 @@ def status_of(scope: Scope) -> dict[str, Any]:
     registry, setup, runs = read_registry(scope.repo), load_setup(scope.repo), recent_runs(scope.state, RECENT_RUNS)
     serving = setup.model.version if setup.model else None
     entry = registry.versions.get(serving or "")
+    # Before an endpoint is set nothing serves, and that is just when the command is wanted.
+    to_serve = entry or registry.versions.get(registry.active or "")
     health = _health(scope, setup)
     members, night, warnings = _from_the_store(scope, effective)
     knowledge = health_of(scope, members, list_notes(scope.roots, []))
@@ -55,7 +58,7 @@ def status_of(scope: Scope) -> dict[str, Any]:
         "version": serving,
         "evaluation": entry.evaluation.model_dump() if entry else "unevaluated" if serving else None,
         "health": health,
-        "serveCommand": None,
+        "serveCommand": _serve_command(to_serve, scope, effective.settings),
         "canary": canary,
         "knowledge": knowledge,
         "lastGoodNight": night and night.at,
@@ -112,6 +115,18 @@ def _from_the_store(scope: Scope, effective: Effective) -> tuple[ByMember, Night
     elif settings.nightly and not night:
         warnings.append("no nightly run has finished yet; it needs `teamai improve ui` running, or a cron job")
     return members, night, warnings
+
+
+def _serve_command(entry: Entry | None, scope: Scope, settings: Settings) -> str | None:
+    if not (entry and entry.served_as):
+        return None
+    from teamai_improve.llm.serving import serve_command
+
+    bundle = store_holding(entry.artifact, settings.artifact_store, scope.repo).location(entry.artifact)
+    command = serve_command(entry, bundle, settings.recall.endpoint)
+    # Members never download a language model; only the machine that serves it does.
+    fetch = shlex.join(["teamai", "improve", "fetch", "--repo", scope.repo])
+    return command and (command if bundle.exists() else f"{fetch} && {command}")
 
 
 def _canary_steps(canary: dict[str, Any] | None) -> list[str]:

@@ -1,13 +1,13 @@
-"""Makes the samples of a run: from the notes, real use, labelled pairs, and the seeds that teach the gate."""
+"""Makes the samples of a run: from the notes, a team of models, real use, labelled pairs and the gate's seeds."""
 
 import hashlib
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from teamai_improve.inputs.cases import Case
 from teamai_improve.inputs.plan import Plan
+from teamai_improve.sample import Sample
 from teamai_improve.samples.from_notes import Pair, find_pairs
-from teamai_improve.samples.sample import Sample
 from teamai_improve.samples.seeds import SEED_GATES, SEED_LICENSE, seed_lines
 from teamai_improve.samples.similarity import groups_of, near_duplicates
 from teamai_recall.index.terms import chunks, has_han, index_terms
@@ -19,12 +19,12 @@ SHARE_AS_QUESTIONS = 0.6
 VALIDATION_ONE_IN = 5
 
 
-def build_samples(plan: Plan, notes: Mapping[str, Note]) -> tuple[list[Sample], int]:
+def build_samples(plan: Plan, notes: Mapping[str, Note], written: Sequence[Sample] = ()) -> tuple[list[Sample], int]:
     """The samples, and how many more were dropped for being too like a golden case."""
     recipe, chance = plan.recipe, random.Random(plan.recipe.seed)
     forms = seed_lines("question-forms")
     pairs = find_pairs(notes, recipe.data.sources, recipe.data.max_samples, chance)
-    drafts = [*(_from_pair(pair, forms, chance) for pair in pairs), *_from_seeds()]
+    drafts = [*(_from_pair(pair, forms, chance) for pair in pairs), *_from_seeds(), *written]
     # Last, so that of two equal samples the one that a person labelled is kept.
     drafts += [*plan.from_use, *_from_cases(plan.labelled)]
     too_like = golden_lookalikes(drafts, plan.golden)

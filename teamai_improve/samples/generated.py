@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from teamai_improve.inputs.recipe import Writers
 from teamai_improve.progress import Progress
-from teamai_improve.samples.sample import Sample
+from teamai_improve.sample import Sample
 from teamai_improve.samples.snapshot import Snapshot
 from teamai_improve.teams.load import load_teams
 from teamai_improve.teams.questions import definition_hash, most_tokens

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from teamai_improve.inputs.revision import GRAPH, Revision
 from teamai_improve.progress import Progress
+from teamai_recall.files.text import decode
 from teamai_recall.knowledge.notes import note_key
 from teamai_recall.knowledge.scope import Root, Scope
-from teamai_recall.knowledge.text import decode
 from teamai_recall.redaction import redact
 
 

@@ -10,9 +10,9 @@ from typing import Any
 import yaml
 
 from teamai_improve.teams.schema import read_teams
-from teamai_recall.config.documents import MAX_YAML_BYTES
 from teamai_recall.errors import InputError, TeamAIError
-from teamai_recall.knowledge.text import read_text
+from teamai_recall.files.documents import MAX_YAML_BYTES
+from teamai_recall.files.text import read_text
 
 
 class _Dumper(yaml.SafeDumper):

@@ -1,7 +1,7 @@
 """Cited and redacted recall results, for a member that asks for the team's knowledge."""
 
 from teamai_recall import recall
-from teamai_recall.knowledge.text import MAX_NOTE_BYTES, read_text
+from teamai_recall.files.text import MAX_NOTE_BYTES, read_text
 from teamai_recall.redaction import redact
 
 NOTES = 4

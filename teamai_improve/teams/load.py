@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from teamai_improve.teams.team import Member, Team, TeamFile
-from teamai_recall.config.inputs import Inputs, load_if_unchanged
 from teamai_recall.errors import TeamAIError
+from teamai_recall.files.inputs import Inputs, load_if_unchanged
 from teamai_recall.state import improve_home, short_hash, teamai_home
 
 FILE_NAME = "teams.yaml"

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from teamai_improve.teams.spelling import normalised
 from teamai_improve.teams.team import VARIABLE, Member, OutputFormat, Team, checked_url
-from teamai_recall.config.documents import Document, Location, read_yaml
+from teamai_recall.files.documents import Document, Location, read_yaml
 
 MAX_MEMBERS = 50
 DEFAULTS = {"max_output_tokens": 2048, "max_context_tokens": 3000, "timeout_seconds": 300}

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from teamai_improve.teams.team import VARIABLE
-from teamai_recall.config.documents import Document, Location
+from teamai_recall.files.documents import Document, Location
 
 SYNONYMS = {
     **dict.fromkeys(["waits_for", "wait_for", "after", "needs"], "depends_on"),

@@ -12,6 +12,7 @@ import transformers
 from safetensors import safe_open
 
 from teamai_improve.inputs.recipe import PinnedModel, Recipe
+from teamai_recall.config.registry import BaseModelRef
 from teamai_recall.errors import TeamAIError
 from teamai_recall.index.terms import HAN
 
@@ -23,14 +24,19 @@ transformers.logging.disable_progress_bar()
 
 
 def fetch(model: PinnedModel) -> Path:
-    """Safetensors only: no pickle and no remote code."""
+    folder = fetch_files(model, _FILES)
+    if (family := config_of(folder).get("model_type")) != "xlm-roberta":
+        raise TeamAIError(f"{model.name} is a {family} model; this kind of recipe takes XLM-RoBERTa encoders")
+    return folder
+
+
+def fetch_files(model: BaseModelRef, patterns: list[str]) -> Path:
+    """`patterns` admit safetensors only: no pickle and no remote code."""
     try:
-        folder = Path(model.name if os.path.isabs(model.name) else _download(model))
-        family = json.loads((folder / "config.json").read_bytes())["model_type"]
+        folder = Path(model.name if os.path.isabs(model.name) else _download(model, patterns))
+        config_of(folder)
     except Exception as error:
         raise TeamAIError(f"cannot fetch {model.name}@{model.revision}: {str(error).splitlines()[0]}") from error
-    if family != "xlm-roberta":
-        raise TeamAIError(f"{model.name} is a {family} model; this kind of recipe takes XLM-RoBERTa encoders")
     if (card := folder / "README.md").exists():
         stated = huggingface_hub.ModelCard.load(card, ignore_metadata_errors=True).data.get("license")
         if stated and str(stated).lower() != model.license.lower():
@@ -38,10 +44,16 @@ def fetch(model: PinnedModel) -> Path:
     return folder
 
 
-def require_within_parameter_budget(recipe: Recipe) -> int:
+def config_of(folder: Path) -> dict[str, Any]:
+    return dict(json.loads((folder / "config.json").read_bytes()))
+
+
+def require_within_parameter_budget(recipe: Recipe, *folders: Path) -> int:
+    """Of the models in `folders`, or else of the recipe's encoders."""
     count = 0
-    for model in (recipe.base_model.embedder, recipe.base_model.reranker):
-        with safe_open(fetch(model) / "model.safetensors", "pt") as weights:
+    folders = folders or (fetch(recipe.base_model.embedder), fetch(recipe.base_model.reranker))
+    for file in (file for folder in folders for file in folder.glob("model*.safetensors")):
+        with safe_open(file, "pt") as weights:
             count += sum(torch.Size(weights.get_slice(name).get_shape()).numel() for name in list(weights.keys()))
     if count > recipe.parameter_budget:
         raise TeamAIError(f"the base models have {count:,} parameters; parameterBudget is {recipe.parameter_budget:,}")
@@ -74,5 +86,5 @@ def load_model(kind: Any, folder: Path, **options: Any) -> Any:
     return model
 
 
-def _download(model: PinnedModel) -> str:
-    return huggingface_hub.snapshot_download(model.name, revision=model.revision, allow_patterns=_FILES)
+def _download(model: BaseModelRef, patterns: list[str]) -> str:
+    return huggingface_hub.snapshot_download(model.name, revision=model.revision, allow_patterns=patterns)

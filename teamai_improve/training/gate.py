@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.svm import SVC
 
-from teamai_improve.samples.sample import Sample
+from teamai_improve.sample import Sample
 from teamai_recall.local_model.encoders import Floats
 from teamai_recall.local_model.tuning import Gate
 from teamai_recall.local_model.vectors import Shelf

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from teamai_improve.progress import Progress
-from teamai_improve.samples.sample import Sample
+from teamai_improve.sample import Sample
 from teamai_improve.samples.snapshot import Snapshot
 from teamai_recall.index.store import NoteIndex, open_index
 from teamai_recall.local_model.encoders import Floats

@@ -9,7 +9,7 @@ import numpy as np
 
 from teamai_improve.inputs.recipe import Recipe
 from teamai_improve.progress import Progress
-from teamai_improve.samples.sample import Sample
+from teamai_improve.sample import Sample
 from teamai_improve.samples.snapshot import Snapshot
 from teamai_improve.training import corpus, qlora, rehearsal
 from teamai_improve.training.base_models import require_within_parameter_budget
@@ -17,8 +17,8 @@ from teamai_improve.training.export import stock_models
 from teamai_improve.training.fusion import DEFAULT_WEIGHTS, fit_weights
 from teamai_improve.training.gate import fit_gate
 from teamai_improve.training.query_map import fit_query_map
-from teamai_recall.config.documents import Strict
 from teamai_recall.errors import TeamAIError
+from teamai_recall.files.documents import Strict
 from teamai_recall.index.store import open_index
 from teamai_recall.local_model.encoders import Encoder
 from teamai_recall.local_model.layout import EMBEDDER_FILE, VECTORS_FILE

@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from teamai_recall.config.documents import read_yaml
-from teamai_recall.config.inputs import Inputs
 from teamai_recall.errors import InputError, TeamAIError
+from teamai_recall.files.documents import read_yaml
+from teamai_recall.files.inputs import Inputs
 from teamai_recall.knowledge.scope import KNOWLEDGE_FOLDERS, Root, Scope, team_roots
 from teamai_recall.state import state_of, teamai_home
 

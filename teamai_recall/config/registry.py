@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from teamai_recall.config.documents import Strict, read_yaml
 from teamai_recall.errors import ArtifactError, TeamAIError
-from teamai_recall.providers.protocol import Task
+from teamai_recall.files.documents import Strict, read_yaml
+from teamai_recall.protocol import Task
 from teamai_recall.storage.artifacts import Artifact
 
 OFF = "off"
@@ -95,6 +95,12 @@ class Registry(Strict):
         before = served[: len(served) - served[::-1].index(leaving)] if leaving in served else served
         standing = {name for name, entry in self.versions.items() if entry.status != "revoked"} - {leaving}
         return [version for version in dict.fromkeys(reversed(before)) if version in standing]
+
+    def worth_keeping(self, chosen: str) -> list[str]:
+        """The artifacts of the chosen, active, canary and previous versions."""
+        versions = {chosen, self.active, self.canary and self.canary.version, *self.earlier(self.active)[:1]}
+        entries = [entry for version, entry in self.versions.items() if version in versions]
+        return [artifact.name for entry in entries for artifact in (entry.artifact, entry.evaluation.report)]
 
 
 def registry_file(repo: str) -> Path:

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 from teamai_recall.config.discovery import find_scope
-from teamai_recall.config.inputs import Inputs
 from teamai_recall.config.registry import (
     OFF,
     REPORT_FILE,
@@ -18,10 +17,11 @@ from teamai_recall.config.serving import configured_server_model, local_model, r
 from teamai_recall.config.settings import Settings, load_settings
 from teamai_recall.config.setup import Setup
 from teamai_recall.errors import TeamAIError
+from teamai_recall.files.inputs import Inputs
 from teamai_recall.knowledge.scope import Scope
 from teamai_recall.local_model.layout import SETTINGS_FILE
-from teamai_recall.providers.protocol import TASKS, Model
-from teamai_recall.storage.caches import note_versions_in_use
+from teamai_recall.protocol import TASKS, Model
+from teamai_recall.storage.caches import note_in_use
 from teamai_recall.storage.s3 import S3Store
 from teamai_recall.storage.sealed import MANIFEST, verified
 from teamai_recall.storage.stores import store_holding
@@ -68,7 +68,7 @@ def _choose_model(scope: Scope, settings: Settings, trial_version: str | None, i
             "To use the server instead, set `active: null` in the registry"
         )
     if not trial_version:
-        note_versions_in_use(scope, registry, version)
+        note_in_use(scope, registry.worth_keeping(version))
     return _registered_model(version, entry, scope, settings, inputs, any_verdict=bool(trial_version))
 
 

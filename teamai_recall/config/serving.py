@@ -6,7 +6,7 @@ from pathlib import Path
 from teamai_recall.config.settings import RecallSettings, unset_variable
 from teamai_recall.errors import ArtifactError, TeamAIError
 from teamai_recall.local_model.layout import BUNDLE_FORMAT, SETTINGS_FILE
-from teamai_recall.providers.protocol import Model, Task
+from teamai_recall.protocol import Model, Task
 from teamai_recall.storage.sealed import verified
 
 
@@ -21,7 +21,10 @@ def local_model(version: str, bundle: Path, digest: str, recall: RecallSettings)
 
 def registered_server_model(version: str, served_as: str, tasks: list[Task], recall: RecallSettings) -> Model:
     """`served_as` and `tasks` come from the version's stored report."""
-    raise TeamAIError(f"{version} needs a model server")
+    if not recall.endpoint:
+        raise TeamAIError(f"{version} runs on a model server; set improve.recall.endpoint to that server's URL")
+    model = configured_server_model(recall.model_copy(update={"model": served_as}))
+    return model._replace(version=version, served_as=served_as, tasks=tuple(t for t in recall.tasks if t in tasks))
 
 
 def configured_server_model(recall: RecallSettings) -> Model:
@@ -31,6 +34,5 @@ def configured_server_model(recall: RecallSettings) -> Model:
     if not (recall.endpoint and recall.model):
         raise TeamAIError("`provider: openai-compatible` needs `endpoint` and `model`")
     reranker = (recall.rerank_endpoint, recall.rerank_model or recall.model) if recall.rerank_endpoint else None
-    return Model(
-        recall.provider, recall.model, tuple(recall.tasks), recall.timeout_ms, recall.endpoint, reranker=reranker
-    )
+    tasks = tuple(recall.tasks)
+    return Model("openai-compatible", recall.model, tasks, recall.timeout_ms, recall.endpoint, reranker=reranker)

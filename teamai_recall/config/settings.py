@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from teamai_recall.config.documents import Document, Location, Strict, read_yaml
-from teamai_recall.config.inputs import Inputs
+from teamai_recall.files.documents import Document, Location, Strict, read_yaml
+from teamai_recall.files.inputs import Inputs
 from teamai_recall.knowledge.scope import Scope
-from teamai_recall.providers.protocol import API_KEY_VARIABLE, TASKS, Task
+from teamai_recall.protocol import API_KEY_VARIABLE, TASKS, Task
 from teamai_recall.state import improve_home, short_hash
 
 _VARIABLE = re.compile(r"\$\{([^}]*)\}")

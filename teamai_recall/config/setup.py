@@ -7,9 +7,9 @@ until one of the files or variables behind it changes.
 import os
 from typing import NamedTuple
 
-from teamai_recall.config.inputs import Inputs, load_if_unchanged
+from teamai_recall.files.inputs import Inputs, load_if_unchanged
 from teamai_recall.knowledge.scope import Root, Scope
-from teamai_recall.providers.protocol import Model
+from teamai_recall.protocol import Model
 from teamai_recall.state import AnyPath, improve_home, short_hash, teamai_home
 
 

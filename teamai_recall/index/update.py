@@ -8,12 +8,12 @@ from typing import NamedTuple
 from tantivy import Document, Index, IndexWriter, Schema, SchemaBuilder
 
 from teamai_recall.errors import InputError
+from teamai_recall.files.text import MAX_NOTE_BYTES, read_text
 from teamai_recall.index.store import TABLES, Manifest, StoredNote, index_files
 from teamai_recall.index.terms import index_terms
 from teamai_recall.knowledge.notes import note_key, parse_note
 from teamai_recall.knowledge.passages import without_link_targets
 from teamai_recall.knowledge.scope import Listing, Root, needs_lookup_depth, vote_id
-from teamai_recall.knowledge.text import MAX_NOTE_BYTES, read_text
 from teamai_recall.state import make_private_folder, write_cache
 
 WRITER_HEAP_BYTES = 64_000_000

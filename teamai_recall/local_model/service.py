@@ -15,7 +15,7 @@ from teamai_recall.local_model.encoders import Encoder, Floats, Reader
 from teamai_recall.local_model.library import Library
 from teamai_recall.local_model.tuning import Tuning
 from teamai_recall.local_model.vectors import load_vectors
-from teamai_recall.providers.protocol import Evidence
+from teamai_recall.protocol import Evidence
 from teamai_recall.storage.sealed import verified
 
 MAX_LIBRARIES = 3

@@ -11,7 +11,7 @@ import safetensors.numpy
 from teamai_recall.local_model.encoders import Floats, unit
 from teamai_recall.local_model.layout import TUNING_FILE, WORDS_FILE
 from teamai_recall.local_model.vectors import Shelf, pack
-from teamai_recall.providers.protocol import Decision, Evidence, Reply
+from teamai_recall.protocol import Decision, Evidence, Reply
 
 WORDS_PER_REWRITE = 8
 WELL_COVERED = 0.5

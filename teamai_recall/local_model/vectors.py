@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from teamai_recall.index.store import StoredNote
 from teamai_recall.local_model.encoders import Floats, unit
-from teamai_recall.providers.protocol import Evidence, Neighbour
+from teamai_recall.protocol import Evidence, Neighbour
 from teamai_recall.state import write_atomically
 
 NEAREST_NOTES = 30

@@ -1,6 +1,6 @@
 """The models that a search can ask for help, behind one protocol."""
 
-from teamai_recall.providers.protocol import Model, ModelProvider
+from teamai_recall.protocol import Model, ModelProvider
 
 
 def open_provider(model: Model, index_folder: str) -> ModelProvider:

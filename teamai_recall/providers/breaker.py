@@ -6,7 +6,7 @@ import time
 from typing import NamedTuple
 
 from teamai_recall.errors import ProviderError
-from teamai_recall.providers.protocol import Model
+from teamai_recall.protocol import Model
 from teamai_recall.state import locked, read_cache, short_hash, write_cache
 
 FAILURES_TO_OPEN = 3

@@ -2,7 +2,7 @@
 
 from teamai_recall.background import Chore
 from teamai_recall.errors import ProviderError
-from teamai_recall.providers.protocol import Health, Model, Reply, Request
+from teamai_recall.protocol import Health, Model, Reply, Request
 from teamai_recall.state import state_of
 
 SECONDS_BETWEEN_TRIES = 20

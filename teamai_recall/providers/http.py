@@ -12,7 +12,7 @@ from typing import Any
 import httpx
 
 from teamai_recall.errors import ProviderError
-from teamai_recall.providers.protocol import API_KEY_VARIABLE
+from teamai_recall.protocol import API_KEY_VARIABLE
 
 MAX_REPLY_BYTES = 2_000_000
 MAX_EXPLANATION_BYTES = 4000

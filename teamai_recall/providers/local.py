@@ -11,7 +11,7 @@ from typing import Any
 from teamai_recall.background import detach
 from teamai_recall.errors import ProviderError
 from teamai_recall.local_model.layout import socket_path
-from teamai_recall.providers.protocol import Health, Model, Neighbour, Reply, Request
+from teamai_recall.protocol import Health, Model, Neighbour, Reply, Request
 
 POLL_SECONDS = 0.01
 HUNG_AFTER_SECONDS = 10

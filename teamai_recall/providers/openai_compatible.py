@@ -2,19 +2,17 @@
 
 import math
 import time
-from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from teamai_recall.errors import ProviderError
+from teamai_recall.protocol import RERANK_REACH, Health, Model, Reply, Request
 from teamai_recall.providers import prompts
 from teamai_recall.providers.http import BadRequestError, request_json
-from teamai_recall.providers.protocol import RERANK_REACH, Health, Model, Reply, Request
 
 SURE_ENOUGH_TO_SILENCE = 0.8
 SURE_ENOUGH_TO_REORDER = 0.3
-MAX_ANSWER_TOKENS = 200
 # Thinking would use up the deadline. llama.cpp and vLLM read the first switch and Ollama the second, but older
 # vLLM refuses the second, and a strict server both.
 THINKING_OFF = (("chat_template_kwargs", {"enable_thinking": False}), ("reasoning_effort", "none"))
@@ -42,6 +40,21 @@ class _Choice(BaseModel):
 
 class _Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
+    model: str | None = None
+
+
+class _Size(BaseModel):
+    n_params: int | None = None
+
+
+class Listed(BaseModel):
+    id: str
+    meta: _Size | None = None
+    """Only llama.cpp gives it."""
+
+
+class _Listing(BaseModel):
+    data: list[Listed]
 
 
 class _Relevance(BaseModel):
@@ -56,15 +69,23 @@ class _Reranking(BaseModel):
 class OpenAICompatibleProvider:
     def __init__(self, model: Model) -> None:
         self._model, self._switches = model, list(THINKING_OFF)
+        self._name = model.served_as or model.version
+        self._limits = prompts.limits_for(prompts.context_of(self._name))
 
     def health(self) -> Health:
         try:
-            request_json(
-                f"{self._model.location}/models", None, time.monotonic() + min(self._model.timeout_ms / 1000, 2)
-            )
+            if self._model.served_as:
+                self.listing()
+            else:
+                self._models()
         except ProviderError as error:
             return Health(False, str(error))
         return Health(True, f"{self._model.location} answers")
+
+    def listing(self) -> Listed:
+        """What the server says of the evaluated model, which it must have."""
+        listed = _shaped(_Listing, self._models()).data
+        return listed[self._position_among([item.id for item in listed])]
 
     def infer(self, request: Request, deadline: float) -> Reply:
         if request.task == "gate":
@@ -73,8 +94,27 @@ class OpenAICompatibleProvider:
             return Reply(queries=_answer(prompts.RewriteAnswer, self._chat(request, deadline)).queries)
         if self._model.reranker:
             return _scores(request, self._order_by_reranker(request, deadline, *self._model.reranker))
-        answer = _answer(prompts.RerankAnswer, self._chat(request, deadline))
-        reply = _scores(request, [number - 1 for number in answer.ranking])
+        return self._rerank(request, deadline)
+
+    def _models(self) -> Any:
+        seconds = min(self._model.timeout_ms / 1000, 2)
+        return request_json(f"{self._model.location}/models", None, time.monotonic() + seconds)
+
+    def _position_among(self, names: list[str]) -> int:
+        for position, name in enumerate(names):
+            if name.removesuffix(":latest") == self._name.removesuffix(":latest"):  # Ollama adds the tag.
+                return position
+        others = ", ".join(repr(name[-80:]) for name in names[:3]) or "no model"
+        raise ProviderError("provider_error", f"{self._model.location} serves {others}, not {self._name}")
+
+    def _rerank(self, request: Request, deadline: float) -> Reply:
+        choice = self._chat(request, deadline)
+        answer = _answer(prompts.RerankAnswer, choice)
+        if max(answer.ranking) > self._limits.documents:
+            raise _unknown_document()
+        # A first choice that was nearly a toss-up should not overturn a clear lead in retrieval.
+        sureness = _probability_of(str(answer.ranking[0]), choice)
+        reply = _scores(request, [number - 1 for number in answer.ranking], sureness)
         if answer.confidence < SURE_ENOUGH_TO_REORDER:
             raise ProviderError("low_confidence", f"the model's confidence in its order was {answer.confidence:g}")
         return reply
@@ -82,26 +122,30 @@ class OpenAICompatibleProvider:
     def _gate(self, request: Request, deadline: float) -> Reply:
         choice = self._chat(request, deadline)
         answer = _answer(prompts.GateAnswer, choice)
-        tokens = (choice.logprobs.content or []) if choice.logprobs else []
         # A model's word for its confidence is cheap; where the server gives the real probability, both must hold.
-        confidence = min(answer.confidence, _probability_of(answer.decision, tokens))
+        confidence = min(answer.confidence, _probability_of(answer.decision, choice))
         return Reply(answer.decision if confidence >= SURE_ENOUGH_TO_SILENCE else "recall")
 
     def _chat(self, request: Request, deadline: float) -> _Choice:
-        body = prompts.chat_request(request) | {
-            "model": self._model.version,
+        body = prompts.chat_request(request, self._limits) | {
+            "model": self._name,
             "temperature": 0,
-            "max_tokens": MAX_ANSWER_TOKENS,
-            "logprobs": request.task == "gate",
+            "max_tokens": prompts.MAX_ANSWER_TOKENS,
+            "logprobs": request.task != "rewrite",
         }
         url = f"{self._model.location}/chat/completions"
         while True:
             try:
-                return _shaped(_Completion, request_json(url, body | dict(self._switches), deadline)).choices[0]
+                completion = _shaped(_Completion, request_json(url, body | dict(self._switches), deadline))
+                break
             except BadRequestError:
                 if not self._switches:
                     raise
                 self._switches.pop()
+        # llama.cpp answers with whatever it has loaded, whichever name is asked for.
+        if self._model.served_as:
+            self._position_among([completion.model] if completion.model else [])
+        return completion.choices[0]
 
     def _order_by_reranker(self, request: Request, deadline: float, endpoint: str, name: str) -> list[int]:
         body = {
@@ -128,7 +172,8 @@ def _answer(shape: type[ShapeT], choice: _Choice) -> ShapeT:
     return _shaped(shape, text[max(text.find("{"), 0) : text.rfind("}") + 1])
 
 
-def _probability_of(word: str, tokens: Sequence[_Token]) -> float:
+def _probability_of(word: str, choice: _Choice) -> float:
+    tokens = (choice.logprobs.content or []) if choice.logprobs else []
     start, read = "".join(token.token for token in tokens).find(word), 0
     for token in tokens:
         read += len(token.token)
@@ -137,10 +182,14 @@ def _probability_of(word: str, tokens: Sequence[_Token]) -> float:
     return 1.0
 
 
-def _scores(request: Request, order: list[int]) -> Reply:
+def _scores(request: Request, order: list[int], sureness: float = 1) -> Reply:
     """Documents that the model left out come last, in the order that they had."""
     count = len(request.evidence)
     if not all(0 <= position < count for position in order):
-        raise ProviderError("unknown_id", "the model named a document that it was not given")
+        raise _unknown_document()
     whole = dict.fromkeys([*order, *range(count)])
-    return Reply(scores={request.evidence[at].key: RERANK_REACH / rank for rank, at in enumerate(whole, 1)})
+    return Reply(scores={request.evidence[at].key: sureness * RERANK_REACH / rank for rank, at in enumerate(whole, 1)})
+
+
+def _unknown_document() -> ProviderError:
+    return ProviderError("unknown_id", "the model named a document that it was not given")

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from teamai_recall.errors import ProviderError
+from teamai_recall.protocol import RERANK_REACH, Evidence, Model, Reply, Request, Task
 from teamai_recall.providers import open_provider
-from teamai_recall.providers.protocol import RERANK_REACH, Evidence, Model, Reply, Request, Task
 from teamai_recall.ranking.candidates import KEYWORD_WEIGHTS, Candidates, Ranked
 from teamai_recall.results import Route
 

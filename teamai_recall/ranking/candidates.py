@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from teamai_recall.index.store import NoteIndex, Table
 from teamai_recall.index.terms import query_terms
-from teamai_recall.providers.protocol import Evidence, Neighbour
+from teamai_recall.protocol import Evidence, Neighbour
 from teamai_recall.ranking.graph_boost import Graph
 from teamai_recall.ranking.priors import domain_of, prior
 

@@ -66,7 +66,7 @@ def load_graph(scope: Scope, index: NoteIndex, warnings: list[str]) -> Graph | N
     if (cached := read_cache(cache)) and cached[0] == version:
         graph = Graph(*cached[1])
     else:
-        from teamai_recall.knowledge.graph import compile_graph
+        from teamai_recall.ranking.graph_tables import compile_graph
 
         graph = compile_graph(file, index)
         with suppress(OSError):  # Another call may be rebuilding the folder.

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from pydantic import Field
 
-from teamai_recall.config.documents import Strict
+from teamai_recall.files.documents import Strict
 
 MEMBER_STORE_SCHEME = "local"
 

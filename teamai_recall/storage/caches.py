@@ -6,7 +6,6 @@ import shutil
 import time
 from pathlib import Path
 
-from teamai_recall.config.registry import Registry
 from teamai_recall.knowledge.scope import Scope
 from teamai_recall.state import improve_home, short_hash, write_atomically
 from teamai_recall.storage.folder import DRAFT_PREFIX
@@ -15,12 +14,8 @@ from teamai_recall.storage.sealed import downloads_folder
 DAY = 86_400
 
 
-def note_versions_in_use(scope: Scope, registry: Registry, chosen: str) -> None:
+def note_in_use(scope: Scope, names: list[str]) -> None:
     """One machine serves several repos and projects, so each says what it needs before any is cleared."""
-    versions = {chosen, registry.active, registry.canary and registry.canary.version}
-    versions |= set(registry.earlier(registry.active)[:1])
-    entries = [entry for version, entry in registry.versions.items() if version in versions]
-    names = [artifact.name for entry in entries for artifact in (entry.artifact, entry.evaluation.report)]
     with contextlib.suppress(OSError):  # A search goes on in a read-only state folder.
         write_atomically(f"{scope.state}/in-use/{short_hash(scope.workspace)}.json", json.dumps(names).encode())
 

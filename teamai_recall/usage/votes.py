@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from teamai_recall.config.inputs import Inputs
 from teamai_recall.errors import InputError
+from teamai_recall.files.inputs import Inputs
 from teamai_recall.knowledge.scope import Scope
 from teamai_recall.state import improve_home, locked, read_cache, teamai_home, utc_now, write_atomically, write_cache
 
@@ -85,7 +85,7 @@ def _as_json(value: object) -> str:
 def _read(file: str) -> dict[str, Any]:
     import yaml
 
-    from teamai_recall.knowledge.text import read_text
+    from teamai_recall.files.text import read_text
 
     try:
         # As text, so that times and ids such as `2024-01-05` or `007` are written back as they were.

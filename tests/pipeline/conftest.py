@@ -5,7 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from teams import GOLDEN, PLANTED, example_team, improve, stop_models, use_home, write
+from team_repos import GOLDEN, PLANTED, example_team, improve, stop_models, use_home, write
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from teams import REGISTRY, ids, improve, recall, teamai, write
+from team_repos import REGISTRY, ids, improve, recall, teamai, write
 
 from teamai_recall.config.setup import load_setup
 from teamai_recall.index.store import index_folder

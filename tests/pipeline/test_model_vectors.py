@@ -3,7 +3,7 @@ import pytest
 
 from teamai_recall.local_model.encoders import unit
 from teamai_recall.local_model.vectors import Shelf, pack
-from teamai_recall.providers.protocol import Evidence
+from teamai_recall.protocol import Evidence
 
 EAST, NORTH, UP = np.eye(3, dtype=np.float32)
 SHELF = Shelf({1: pack(np.stack([NORTH, EAST])), 2: pack(np.stack([UP])), 3: pack(np.stack([EAST]))}, [1, 2])

@@ -8,7 +8,7 @@ import time
 import dagster as dg
 import httpx
 import pytest
-from teams import REGISTRY, start
+from team_repos import REGISTRY, start
 
 from teamai_improve.pipeline import data_stages
 from teamai_improve.pipeline.definitions import definitions
@@ -35,8 +35,8 @@ def test_a_failed_check_blocks_even_an_asset_that_is_selected_alone(team, monkey
     else:
         real = data_stages.build_samples
 
-        def with_a_golden_case(plan, notes):
-            samples, dropped = real(plan, notes)
+        def with_a_golden_case(plan, *sources):
+            samples, dropped = real(plan, *sources)
             return [*samples, samples[0].model_copy(update={"query": plan.golden[0].query})], dropped
 
         monkeypatch.setattr(data_stages, "build_samples", with_a_golden_case)

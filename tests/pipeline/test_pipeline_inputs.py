@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from teams import GOLDEN, PROJECT, commit, git, improve, write
+from team_repos import GOLDEN, PROJECT, commit, git, improve, write
 
 from teamai_improve.inputs.cases import read_cases
 from teamai_improve.inputs.recipe import find_recipe, read_recipe

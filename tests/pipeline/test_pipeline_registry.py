@@ -1,6 +1,5 @@
-"""Which versions may serve. The bundles here are only settings files, since no search reaches them."""
+"""Which versions may serve."""
 
-import json
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,51 +8,12 @@ import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from teams import REGISTRY, improve, recall, write
+from team_repos import REGISTRY, commit, git, improve, recall, write
+from versions import SETTINGS, TEAM_FILE, entry_for, serving, team_with
 
 from teamai_improve.release.registry import move_pointer, register
-from teamai_recall.config.registry import Entry, read_registry
-from teamai_recall.config.settings import Settings
-from teamai_recall.config.setup import load_setup
+from teamai_recall.config.registry import read_registry
 from teamai_recall.errors import TeamAIError
-from teamai_recall.storage.stores import open_store
-
-SETTINGS = Settings(artifact_store="store")
-TEAM_FILE = "improve:\n  artifactStore: store\n  recall:\n    enabled: true\n"
-
-
-def entry_for(repo, verdict, name):
-    def put(file, content):
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, file).write_text(json.dumps(content))
-            return open_store("store", str(repo)).put(Path(folder))
-
-    bundle = put("bundle.json", {"formatVersion": 1, "tasks": [], "weights": {}, "name": name})
-    report = put("evaluation.json", {"bundleDigest": bundle.digest, "verdict": verdict, "reasons": ["why"]})
-    evaluation = {
-        "verdict": verdict,
-        "reasons": [],
-        "goldenHash": "none",
-        "cases": 0,
-        "comparedWith": [],
-        "metrics": {},
-    }
-    lineage = dict.fromkeys(["createdAt", "recipe", "recipeHash", "datasetHash"], "007")
-    return Entry.model_validate(
-        lineage
-        | {"status": "approved" if verdict == "pass" else "rejected", "runId": str(name), "baseModel": {}, "tasks": []}
-        | {"knowledgeRevision": {"HEAD": "1e10"}, "artifact": bundle, "evaluation": evaluation | {"report": report}}
-    )
-
-
-def team_with(repo, *verdicts):
-    write(repo, {"teamai.yaml": TEAM_FILE, "docs/a.md": "# Refunds\n"})
-    return [register(str(repo), entry_for(repo, verdict, number)) for number, verdict in enumerate(verdicts)]
-
-
-def serving(repo):
-    model = load_setup(repo).model
-    return model and model.version
 
 
 def test_previous_revokes_and_goes_further_back_each_time(tmp_path):
@@ -141,3 +101,37 @@ def test_after_any_moves_only_a_passing_unrevoked_version_serves(moves):
             assert active in {None, *allowed}
             assert serving(repo) == active
         assert list(read_registry(str(repo)).versions) == versions
+
+
+def canary_members(repo, version):
+    registry = read_registry(str(repo))
+    return {member for member in range(1000) if registry.chosen(None, str(member)) == version}
+
+
+def test_a_canary_keeps_its_members_as_it_grows_and_ends_when_promoted(tmp_path):
+    first, second, failed = team_with(tmp_path, "pass", "pass", "fail")
+    improve(tmp_path, "use", first)
+    assert "verdict is fail" in improve(tmp_path, "use", failed, "--canary", "10", status=1)["error"]
+    improve(tmp_path, "use", second, "--canary", "10%")
+    few, since = canary_members(tmp_path, second), read_registry(str(tmp_path)).canary.since
+    improve(tmp_path, "use", second, "--canary", "50")
+    many = canary_members(tmp_path, second)
+    assert few < many and 70 < len(few) < 130 and 450 < len(many) < 550
+    assert improve(tmp_path)["canary"] | {"advice": "not enough data", "since": since} == improve(tmp_path)["canary"]
+    improve(tmp_path, "use", second)
+    assert (read_registry(str(tmp_path)).canary, serving(tmp_path)) == (None, second)
+
+
+@pytest.mark.parametrize(("ending", "status"), [(["previous"], "revoked"), (["v2", "--canary", "0"], "approved")])
+def test_ending_a_canary_leaves_the_active_version_alone(tmp_path, ending, status):
+    first, second = team_with(tmp_path, "pass", "pass")
+    improve(tmp_path, "use", first)
+    assert improve(tmp_path, "use", second, "--canary", "100")["serving"] == second
+    assert improve(tmp_path, "use", *ending)["serving"] == first
+    assert [entry.status for entry in read_registry(str(tmp_path)).versions.values()] == ["approved", status]
+
+
+def test_an_open_proposal_keeps_its_number(tmp_path):
+    team_with(tmp_path, "pass")
+    git(tmp_path, "update-ref", "refs/remotes/origin/improve/team-recall-v2", commit(tmp_path))
+    assert register(str(tmp_path), entry_for(tmp_path, "pass", "later")) == "team-recall-v3"

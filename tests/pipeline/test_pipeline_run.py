@@ -10,10 +10,10 @@ import datasets
 import pytest
 import safetensors.numpy
 import yaml
-from teams import GOLDEN, PLANTED, PROJECT, REGISTRY, git, improve, recall, start, teamai, write
+from team_repos import GOLDEN, PLANTED, PROJECT, REGISTRY, git, improve, recall, start, teamai, write
 
+from teamai_improve.sample import LINEAGE
 from teamai_improve.samples.dataset import read_dataset
-from teamai_improve.samples.sample import LINEAGE
 
 SMOKE = (PROJECT / "recipes/recall-smoke.yaml").read_text()
 

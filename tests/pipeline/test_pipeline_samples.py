@@ -2,8 +2,8 @@ import random
 
 import numpy as np
 
+from teamai_improve.sample import Sample
 from teamai_improve.samples.from_notes import find_pairs
-from teamai_improve.samples.sample import Sample
 from teamai_improve.samples.similarity import groups_of
 from teamai_improve.samples.snapshot import Snapshot
 from teamai_improve.training.fusion import fit_weights

@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from teamai_improve.evaluation.evaluate import chosen_cases
 from teamai_improve.evaluation.metrics import score
 from teamai_improve.evaluation.systems import Answer
 from teamai_improve.evaluation.verdict import judge
@@ -13,11 +14,11 @@ CASES = [Case(id=f"q{n}", query="question", relevant={"right.md": 1}) for n in r
 CASES += [Case(id=f"s{n}", query="你好", gate="skip") for n in range(10)]
 
 
-def system(right, noisy=0, silent=0, fallbacks=0, milliseconds=10):
+def system(right, noisy=0, silent=0, fallbacks=0, milliseconds=10, invalid=0):
     notes = [["right.md"]] * right + [["wrong.md"]] * (40 - right - silent) + [[]] * silent
     notes += [["wrong.md"]] * noisy + [[]] * (10 - noisy)
-    routes = ["fallback"] * fallbacks + ["recall"] * (50 - fallbacks)
-    return score(CASES, [Answer(found, route, "", milliseconds) for found, route in zip(notes, routes, strict=True)])
+    routes = [("fallback", "timeout")] * fallbacks + [("fallback", "invalid_reply")] * invalid + [("recall", "")] * 50
+    return score(CASES, [Answer(found, *route, milliseconds, 1) for found, route in zip(notes, routes, strict=False)])
 
 
 def test_metrics_match_figures_worked_by_hand():
@@ -51,6 +52,8 @@ def test_metrics_match_figures_worked_by_hand():
         ({"candidate": {"right": 30, "fallbacks": 3}}, "fail", "fallback rate"),
         ({"candidate": {"right": 30, "milliseconds": 2000}}, "fail", "latency"),
         ({"candidate": {"right": 30}, "base": {"right": 20, "fallbacks": 50}}, "inconclusive", "base fell back"),
+        ({"candidate": {"right": 30}, "base": {"right": 20, "invalid": 50}}, "pass", "gain"),
+        ({"candidate": {"right": 30, "invalid": 1}}, "fail", "valid replies is 0.98"),
         ({}, "inconclusive", "missing for candidate"),
     ],
 )
@@ -68,3 +71,12 @@ def test_too_few_cases_is_inconclusive_however_good_they_look(tmp_path):
         "inconclusive",
         ["the golden cases need 20 more questions and 5 more skip cases"],
     )
+
+
+@pytest.mark.parametrize(("most", "questions", "skips"), [(None, 40, 10), (45, 35, 10), (5, 30, 10)])
+def test_a_cap_on_cases_leaves_enough_for_a_verdict(tmp_path, most, questions, skips):
+    recipe = read_recipe(find_recipe(str(tmp_path), None))
+    recipe.evaluation.max_cases = most
+    chosen = chosen_cases(CASES, recipe)
+    assert [case.gate for case in chosen] == ["recall"] * questions + ["skip"] * skips
+    assert chosen == chosen_cases(CASES, recipe)

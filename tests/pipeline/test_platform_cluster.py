@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 from servers import free_port, program, running, wait_for
-from teams import REGISTRY, TEAMAI, commit, example_team, improve, start, write
+from team_repos import REGISTRY, TEAMAI, commit, example_team, improve, start, write
 
 from teamai_improve.pipeline.handover import shared_record
 from teamai_recall.storage.stores import open_store

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 from servers import wait_for
-from teams import (
+from team_repos import (
     PLANTED,
     REGISTRY,
     commit,
@@ -26,9 +26,9 @@ from teams import (
 )
 
 from teamai_improve.release.nights import last_night
-from teamai_recall.config.inputs import Inputs
 from teamai_recall.config.settings import load_settings
 from teamai_recall.config.setup import load_setup
+from teamai_recall.files.inputs import Inputs
 from teamai_recall.storage.stores import open_store
 
 BRANCH = "improve/team-recall-v1"

@@ -9,7 +9,9 @@ import pytest
 from runtime_support import IMPROVE_ON, NOTES, TEAM_YAML, install, note, run, run_json, write
 
 from teamai_recall import recall
-from teamai_recall.providers import breaker
+from teamai_recall.errors import ProviderError
+from teamai_recall.protocol import Evidence, Model, Request
+from teamai_recall.providers import breaker, open_provider
 
 RIVALS = {f"learnings/mulch-{name}.md": note("Mulch depth", f"Use {name}.") for name in ("bark", "straw", "wool")}
 HEALTHY = {
@@ -147,6 +149,51 @@ def test_only_a_sure_gate_silences_a_search(server, decision):
     for unsure in ({"decision": decision, "confidence": 0.5}, lambda reply: reply.say(boast, logprobs=doubt)):
         server.answers["gate"] = unsure
         assert recall("mulch").route == "rerank"
+
+
+def test_a_hesitant_first_choice_moves_a_note_less(server):
+    def gain(logprob):
+        tokens = [{"token": token, "logprob": logprob * (token == "3")} for token in ('{"ranking":[', "3", "]")]
+        answer = json.dumps({"ranking": [3], "confidence": 0.9})
+        server.answers["rerank"] = lambda reply: reply.say(answer, logprobs={"content": tokens})
+        request = Request("rerank", "mulch", [Evidence(key, 0, 0, "text") for key in (10, 20, 30)])
+        scores = open_provider(Model("openai-compatible", "m", (), 1, server.url), "").infer(request, soon()).scores
+        return scores[30] - scores[10]
+
+    assert gain(-1) == pytest.approx(gain(0) / 2.718, rel=0.01) and gain(0) > 0
+
+
+def soon():
+    return time.monotonic() + 20
+
+
+@pytest.mark.parametrize(
+    ("name", "right"), [("judged", True), ("judged:latest", True), ("older", False), (None, False)]
+)
+def test_an_evaluated_version_is_answered_only_by_its_own_model(server, name, right):
+    provider = open_provider(Model("openai-compatible", "v2", ("gate",), 20_000, server.url, served_as="judged"), "")
+    choices = [{"message": {"content": json.dumps(HEALTHY["gate"])}}]
+    server.answers["gate"] = lambda reply: reply.send(json.dumps({"choices": choices, "model": name}))
+    server.answers["/v1/models"] = {"data": [{"id": "another"}, {"id": name or "unnamed"}]}
+    assert provider.health().ok == right
+    if right:
+        assert provider.infer(Request("gate", "mulch", []), soon()).decision == "recall"
+    else:
+        with pytest.raises(ProviderError, match="not judged") as caught:
+            provider.infer(Request("gate", "mulch", []), soon())
+        assert caught.value.fault == "provider_error"
+    assert json.loads(server.received[-1][1])["model"] == "judged"
+
+
+def test_a_small_model_is_shown_only_the_leaders_and_the_rest_keep_their_order(server):
+    provider = open_provider(Model("openai-compatible", "team-recall-a-ctx512", (), 1, server.url), "")
+    request = Request("rerank", "mulch", [Evidence(key, 0, 0, "word " * 200) for key in range(6)])
+    scores = provider.infer(request, soon()).scores
+    assert sorted(scores, key=scores.get, reverse=True) == [2, 1, 0, 3, 4, 5]
+    assert len(json.loads(server.received[-1][1])["messages"][1]["content"]) < 512
+    server.answers["rerank"] = {"ranking": [5], "confidence": 1}
+    with pytest.raises(ProviderError, match="not given"):
+        provider.infer(request, soon())
 
 
 FAULTS = {

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from runtime_support import note
 
 from teamai_recall import InputError, recall
-from teamai_recall.config.documents import dump_yaml, read_yaml
+from teamai_recall.files.documents import dump_yaml, read_yaml
 from teamai_recall.index.terms import index_terms, query_terms
 from teamai_recall.knowledge.notes import parse_note
 

@@ -7,9 +7,9 @@ from typing import Any
 from teamai_improve.inputs.plan import Plan
 from teamai_improve.samples.from_notes import find_pairs
 from teamai_improve.samples.seeds import SEED_GATES, seed_lines
+from teamai_recall.files.text import decode
 from teamai_recall.knowledge.notes import parse_note
 from teamai_recall.knowledge.scope import needs_lookup_depth
-from teamai_recall.knowledge.text import decode
 from teamai_recall.redaction import redact
 from teamai_recall.state import short_hash
 

@@ -24,6 +24,8 @@ class Model(NamedTuple):
     """How to blend the score parts, where the model has its own."""
     reranker: tuple[str, str] | None = None
     """The base URL and model name of a separate /v1/rerank server."""
+    served_as: str = ""
+    """The name that the server must answer to, for a version that was evaluated."""
 
 
 class Evidence(NamedTuple):

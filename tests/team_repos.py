@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from teamai_recall.protocol import Model
 from teamai_recall.providers.local import LocalProvider
-from teamai_recall.providers.protocol import Model
 
-PROJECT = Path(__file__).resolve().parents[2]
+PROJECT = Path(__file__).resolve().parents[1]
 TEAMAI = Path(sys.executable).with_name("teamai")
 REGISTRY = "improve/registry/team-recall.yaml"
 GOLDEN = "improve/evals/recall-golden.jsonl"

@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
 from teamai_recall.errors import InputError
-from teamai_recall.knowledge.text import read_text
+from teamai_recall.files.text import read_text
 from teamai_recall.state import AnyPath
 
 MAX_YAML_BYTES = 8_000_000

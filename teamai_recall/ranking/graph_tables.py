@@ -10,10 +10,10 @@ from collections import defaultdict
 from typing import Any
 
 from teamai_recall.errors import InputError
+from teamai_recall.files.text import read_text
 from teamai_recall.index.store import NoteIndex
 from teamai_recall.index.terms import name_terms
 from teamai_recall.knowledge.scope import WIKI
-from teamai_recall.knowledge.text import read_text
 from teamai_recall.ranking.graph_boost import Graph
 
 MAX_GRAPH_BYTES = 100_000_000

@@ -1,0 +1,25 @@
+# The reviewer's check. Copy to .github/workflows/ in the team repo; the keys need only read the bucket.
+# GitHub starts no workflow for a pull request opened with github.token: close and reopen it, or give the nightly
+# job an app's token.
+name: Improve check
+on: pull_request
+permissions:
+  contents: read
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - env:
+          SOURCE: ${{ vars.TEAMAI_IMPROVE_SOURCE }}
+        run: pip install "teamai-improve @ $SOURCE"
+      - env:
+          AWS_ACCESS_KEY_ID: ${{ secrets.AWS_READ_ACCESS_KEY_ID }}
+          AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_READ_SECRET_ACCESS_KEY }}
+          AWS_DEFAULT_REGION: ${{ vars.AWS_DEFAULT_REGION }}
+        run: teamai improve --check

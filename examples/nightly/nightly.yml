@@ -1,0 +1,53 @@
+# Copy to .github/workflows/ in the team repo. Set the repository variable TEAMAI_IMPROVE_SOURCE to where pip finds
+# teamai-improve (git+https://...), and let Actions create pull requests in the repository's settings.
+name: Improve nightly
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+concurrency: improve-nightly
+permissions:
+  contents: write
+  pull-requests: write
+jobs:
+  train:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          # Learnings and open proposals have branches of their own, and renames are read from the history.
+          fetch-depth: 0
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/huggingface
+            ~/.teamai/improve/cache/models
+            ~/.teamai/improve/scopes/*/cache/vectors-*
+          key: improve-${{ github.run_id }}
+          restore-keys: improve-
+      - name: Install
+        env:
+          SOURCE: ${{ vars.TEAMAI_IMPROVE_SOURCE }}
+        run: |
+          pip install uv
+          uv pip install --system --torch-backend cpu "teamai-improve[pipeline] @ $SOURCE"
+      - name: Train and propose
+        env:
+          AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}
+          AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}
+          AWS_DEFAULT_REGION: ${{ vars.AWS_DEFAULT_REGION }}
+        # Status 3 says that tonight's model was no better, which is no fault.
+        run: teamai improve run --propose --push --json > "$RUNNER_TEMP/run.json" || [ $? -eq 3 ]
+      - name: Open the pull request
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          branch=$(jq -r '.proposal.branch // empty' "$RUNNER_TEMP/run.json")
+          if [ -n "$branch" ]; then
+            git log -1 --format=%b "$branch" |
+              gh pr create --head "$branch" --title "$(git log -1 --format=%s "$branch")" --body-file -
+          fi

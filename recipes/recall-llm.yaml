@@ -1,0 +1,51 @@
+# For a team with one NVIDIA GPU. To change it, copy it to improve/recipes/ in the team repo.
+formatVersion: 1
+name: recall-llm
+baseModel:
+  llm:
+    name: Qwen/Qwen3-1.7B
+    revision: 70d244cc86ccca08cf5af4e1e306ecf908b1ad5e
+    license: apache-2.0
+parameterBudget: 3000000000
+method: qlora
+tasks: [gate, rewrite, rerank]
+maxContextTokens: 4096
+deployment: gguf-q4
+seed: 7
+data:
+  sources: [title, heading, faq, link, sentence]
+  grant: team-internal
+  maxSamples: 6000
+training:
+  steps: 600
+  batchSize: 16
+  learningRate: 0.0002
+  rank: 16
+  layers: 28
+  dpo:
+    minPairs: 200
+    steps: 50
+    learningRate: 0.00002
+# A machine with less is refused before the run starts.
+requires:
+  gpuMemoryGb: 12
+  memoryGb: 16
+# A run stops when it passes one of these.
+budget:
+  minutes: 240
+  memoryGb: 24
+  bundleMb: 1600
+evaluation:
+  server: llama.cpp
+gates:
+  minQuestions: 30
+  minSkipCases: 10
+  significance: 0.05
+  minGainOverCurrent: 0.005
+  maxNdcgDrop: 0.03
+  maxHitRateDrop: 0.05
+  maxIrrelevantRecallRise: 0.1
+  maxWronglySilent: 0.1
+  maxFallbackRate: 0.02
+  minValidReplies: 0.99
+  maxP95Ms: 1500

@@ -1,0 +1,1 @@
+"""Reads what people write: text, YAML, and whether either has changed."""

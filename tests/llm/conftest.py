@@ -1,0 +1,1 @@
+from llama import llama_server  # noqa: F401

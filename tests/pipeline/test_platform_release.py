@@ -1,0 +1,115 @@
+"""Retention, the schedule, and the text of a pull request."""
+
+import os
+import re
+import time
+from pathlib import Path
+
+import dagster as dg
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from team_repos import PROJECT, REGISTRY, commit, example_team, git, improve, write
+from versions import TEAM_FILE, entry_for, team_with
+
+from teamai_improve.inputs.plan import make_plan
+from teamai_improve.inputs.team import owner_of, team_scope
+from teamai_improve.pipeline.definitions import definitions
+from teamai_improve.pipeline.schedules import nightly_schedule
+from teamai_improve.release.nights import record_night
+from teamai_improve.release.pull_request import _code
+from teamai_improve.release.registry import register
+from teamai_improve.release.retention import claim
+from teamai_improve.release.runs import Run
+from teamai_recall.config.registry import read_registry
+from teamai_recall.config.settings import load_settings
+from teamai_recall.files.inputs import Inputs
+from teamai_recall.storage.stores import open_store
+
+
+def age(folder, days):
+    for path in (folder, *folder.rglob("*")):
+        os.utime(path, (then := time.time() - days * 86_400, then))
+
+
+def test_only_this_teams_old_and_unnamed_artifacts_are_deleted(tmp_path):
+    repo = write(tmp_path / "team", {".gitignore": "store\n"})
+    team_with(repo, "pass", "fail")
+    commit(repo)
+    git(repo, "checkout", "-qb", "improve/team-recall-v3")
+    register(str(repo), proposed := entry_for(repo, "pass", "proposed"))
+    commit(repo)
+    git(repo, "checkout", "-q", "main")
+    register(str(repo), entry_for(repo, "pass", "uncommitted"))
+    named = [entry.artifact for entry in (*read_registry(str(repo)).versions.values(), proposed)]
+    old, young, theirs, unclaimed = (entry_for(repo, "fail", name).artifact for name in "abcd")
+    store, owner = open_store("store", str(repo)), owner_of(str(repo), load_settings(team_scope(str(repo)), Inputs()))
+    for artifact in (*named, old):
+        claim(store, owner, artifact)
+    claim(store, "another-team", theirs)
+    age(repo / "store", 31)
+    claim(store, owner, young)
+    assert old.uri in improve(repo, "clean", "--dry-run")["deleted"] and store.resolve(old)
+    improve(repo, "clean")
+    assert not store.location(old).exists()
+    assert all(store.resolve(artifact) for artifact in (*named, young, theirs, unclaimed))
+
+
+def test_a_members_copies_of_the_active_previous_pinned_and_canary_versions_are_kept(tmp_path, monkeypatch):
+    monkeypatch.setenv("TEAMAI_IMPROVE_HOME", str(tmp_path / "state"))
+    repo = tmp_path / "team"
+    ancient, pinned, previous, active, canary = team_with(repo, *["pass"] * 5)
+    for arguments in ([ancient], [previous], [active], [pinned, "--local"], [canary, "--canary", "5"]):
+        improve(repo, "use", *arguments)
+    names = {version: entry.artifact.name for version, entry in read_registry(str(repo)).versions.items()}
+    age(write(tmp_path / "state/downloads", {f"{name}/manifest.json": "" for name in names.values()}), 31)
+    improve(repo, "clean")
+    assert {copy.name for copy in (tmp_path / "state/downloads").iterdir()} == set(names.values()) - {names[ancient]}
+
+
+def tonight(repo, instance):
+    schedule = nightly_schedule(str(repo))
+    repository = dg.Definitions(definitions.assets, [schedule], jobs=definitions.jobs).get_repository_def()
+    return schedule.evaluate_tick(dg.build_schedule_context(instance, repository_def=repository))
+
+
+@pytest.mark.parametrize(
+    ("nightly", "status"),
+    [("", "STOPPED"), ("cron: 30 1 * * *", "RUNNING"), ("cron: 99 1 * * *", "STOPPED"), ("crn: x", "STOPPED")],
+)
+def test_the_schedule_is_on_once_it_is_properly_configured(tmp_path, nightly, status):
+    write(tmp_path, {"teamai.yaml": f"{TEAM_FILE}  nightly:\n    {nightly}\n"})
+    assert nightly_schedule(str(tmp_path)).default_status.name == status
+
+
+def test_the_schedule_pulls_and_asks_for_a_run_only_when_an_input_has_changed(tmp_path):
+    origin, repo = example_team(tmp_path / "origin"), tmp_path / "clone"
+    commit(write(origin, {"teamai.yaml": f"{TEAM_FILE}  nightly:\n    push: true\n    recipe: recall-smoke\n"}))
+    git(tmp_path, "clone", "-q", origin, repo)
+    with dg.instance_for_test({"telemetry": {"enabled": False}}) as instance:
+        [request] = tonight(repo, instance).run_requests
+        asked = request.run_config["ops"]["knowledge_revision"]["config"]
+        assert (asked["recipe"], asked["propose"], asked["push"]) == ("recall-smoke", True, True)
+        record_night(make_plan(team_scope(str(repo)), "recall-smoke", None), Run(run_id="earlier", push=True))
+        commit(write(origin, {"README.md": "No knowledge.", REGISTRY: "active: off\n"}))
+        assert "since run earlier" in tonight(repo, instance).skip_message
+        commit(write(origin, {"docs/new.md": "# New\n"}))
+        assert tonight(repo, instance).run_requests
+
+
+@given(st.text(), st.sampled_from(["", "fixes #12", "[skip ci]", "a|b", "`\n# @all"]))
+def test_a_query_stays_one_inert_cell_of_the_pull_request(text, trap):
+    cell = _code(text + trap)
+    assert re.fullmatch(r"`[^`|\n\r]*`", cell)
+    assert "#12" not in cell and "[skip" not in cell
+
+
+@pytest.mark.parametrize("example", ["nightly.yml", "check.yml", "crontab"])
+def test_the_example_jobs_call_commands_that_exist(example):
+    from teamai_improve.cli.improve import _parser
+
+    text = Path(PROJECT, "examples/nightly", example).read_text()
+    assert example == "crontab" or yaml.safe_load(text)["jobs"]
+    calls = re.findall(r"teamai improve ([\w -]+?) *(?:$|\||>)", text, re.MULTILINE)
+    assert calls and all(_parser().parse_args(call.split()) for call in calls)

@@ -1,0 +1,57 @@
+"""What release 0.1.0 stored still opens, whole. The files in format_1/ were written by it, and are never renewed."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import yaml
+from team_repos import REGISTRY, improve, write
+
+from teamai_improve.evaluation.report import Report
+from teamai_improve.samples.dataset import read_dataset
+from teamai_recall.config.setup import load_setup
+from teamai_recall.state import improve_home, state_of
+
+STORED = Path(__file__).with_name("format_1")
+ENTRY = yaml.safe_load((STORED / "team-recall.yaml").read_text())["versions"]["team-recall-v1"]
+
+
+def team_as_released(repo):
+    """The bundle's large files are left out; only the model process reads them."""
+    write(repo, {"teamai.yaml": "improve:\n  recall:\n    enabled: true\n", "docs/a.md": "# A\n"})
+    write(repo, {REGISTRY: (STORED / "team-recall.yaml").read_bytes()})
+    store, state = Path(improve_home(), "artifacts"), Path(state_of(str(repo)))
+    shutil.copytree(STORED / "report", store / ENTRY["evaluation"]["report"]["digest"][7:], dirs_exist_ok=True)
+    write(
+        store / ENTRY["artifact"]["digest"][7:],
+        {n: (STORED / n).read_bytes() for n in ("bundle.json", "manifest.json")},
+    )
+    write(state / "runs" / ENTRY["runId"], {"run.json": (STORED / "run.json").read_bytes()})
+    write(state, {"log/recall.jsonl": (STORED / "recall.jsonl").read_bytes()})
+    return repo
+
+
+def test_the_active_version_still_serves_and_a_rewrite_keeps_its_entry(tmp_path):
+    repo = team_as_released(tmp_path)
+    assert load_setup(repo).model.weights == json.loads((STORED / "bundle.json").read_bytes())["weights"]
+    improve(repo, "use", "off")
+    rewritten = yaml.safe_load((repo / REGISTRY).read_text())
+    assert list(rewritten) == ["formatVersion", "active", "history", "versions"]
+    assert rewritten["versions"]["team-recall-v1"] == ENTRY
+
+
+def test_the_run_record_and_the_log_are_shown(tmp_path):
+    repo, stored = team_as_released(tmp_path), json.loads((STORED / "run.json").read_bytes())
+    shown = improve(repo, "--run", ENTRY["runId"])
+    assert {key: shown[key] for key in stored if key != "process"} | {"process": stored["process"]} == stored
+    assert Path(shown["report"]).is_file()
+    recent = improve(repo)["recent"]
+    assert (recent["routes"], recent["feedback"]) == ({"rerank": 1}, {"positive": 1})
+
+
+def test_the_report_and_the_dataset_are_read_whole():
+    report = (STORED / "report/evaluation.json").read_bytes()
+    assert Report.model_validate_json(report).model_dump(exclude_unset=True) == json.loads(report)
+    rows = pq.read_table(STORED / "dataset").to_pylist()
+    assert [sample.model_dump(include=set(rows[0])) for sample in read_dataset(STORED / "dataset")] == rows
