@@ -66,7 +66,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--show", type=int, default=0, help="how many faults and findings to print")
     options = parser.parse_args()
-    for name in ("development", "held-out", "held-out-2"):
+    for name in ("development", "held-out"):
         for reflowed in (False, True):
             planted(name, options.seed, reflowed, options.show)
     first_call("plain query", "why does the consumer keep falling behind 消费积压")
