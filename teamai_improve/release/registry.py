@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from teamai_improve.git import git_value
+from teamai_improve.release.committed import registry_at
 from teamai_recall.config.registry import (
     OFF,
     Canary,
@@ -83,6 +84,7 @@ def set_canary(repo: str, settings: Settings, wanted: str, percent: int) -> str:
     if not 0 <= percent <= 100 or wanted in (OFF, PREVIOUS):
         raise TeamAIError("a canary takes a version, and a percentage from 0 to 100")
     with _editing(repo) as registry:
+        _adopt_proposed(registry, wanted, repo)
         version = _full_name(registry, wanted)
         earlier = registry.canary if registry.canary and registry.canary.version == version else None
         if percent == 0 and not earlier:
@@ -95,6 +97,17 @@ def set_canary(repo: str, settings: Settings, wanted: str, percent: int) -> str:
             since = earlier.since if earlier else utc_now()
             registry.canary = Canary(version=_usable(registry, version, repo, settings), percent=percent, since=since)
     return version
+
+
+def _adopt_proposed(registry: Registry, wanted: str, repo: str) -> None:
+    """Merging a proposal would release it to everyone, so a canary takes the entry alone from its branch."""
+    if _full_name(registry, wanted) in registry.versions:
+        return
+    for branch in proposal_branches(repo):
+        version, proposed = branch.rpartition("/")[2], registry_at(repo, branch)
+        if version == _full_name(proposed, wanted) and version in proposed.versions:
+            registry.versions[version] = proposed.versions[version]
+            return
 
 
 def pin_for_member(scope: Scope, settings: Settings, wanted: str) -> str:

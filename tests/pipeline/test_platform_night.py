@@ -120,6 +120,14 @@ def test_unchanged_inputs_mean_no_training_even_after_the_merge_and_on_another_m
     assert (improve(member)["runs"], git(member, "status", "--porcelain")) == ([], "")
 
 
+def test_a_proposal_can_go_to_a_canary_instead_of_being_merged(member):
+    git(member, "checkout", "-q", "main")
+    improve(member, "use", "v1", "--canary", "20")
+    registry = yaml.safe_load((member / REGISTRY).read_text())
+    assert (registry["active"], registry["canary"]["version"]) == (None, "team-recall-v1")
+    assert Path(improve(member, "fetch", "v1")["folder"], "bundle.json").is_file()
+
+
 def test_an_old_last_night_is_warned_of(night, member):
     assert improve(member)["warnings"] == []
     store, team = open_store(night.bucket, ""), load_settings(load_setup(member).scope, Inputs()).team
