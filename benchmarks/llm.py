@@ -1,9 +1,7 @@
 """Trains a language-model recipe on one set, and prints its figures beside recall-default's on the same cases."""
 
 import argparse
-import json
 import os
-import subprocess
 from pathlib import Path
 
 import processes
@@ -15,16 +13,6 @@ from teamai_improve.evaluation.metrics import score
 from teamai_recall.config.setup import load_setup
 
 COLUMNS = "validReplies replies gatePrecision gateRecall irrelevantRecall rewriteGain@5 ndcg@5 endToEnd p50Ms p95Ms"
-
-
-def report_of(repo: Path, recipe: Path) -> dict:
-    command = [processes.TEAMAI, "improve", "run", recipe, "--repo", repo, "--json"]
-    done = subprocess.run(command, stdout=subprocess.PIPE)
-    if done.returncode not in (0, 3):
-        raise SystemExit(done.returncode)
-    repo.with_name(f"{repo.name}.llm.json").write_bytes(done.stdout)
-    run = json.loads(done.stdout)
-    return json.loads(Path(run["stages"]["evaluation_report"]["figures"]["report"]).read_bytes())
 
 
 def default_figures(repo: Path, version: str, cases: list) -> dict:
@@ -50,7 +38,7 @@ def main() -> None:
     os.environ["TEAMAI_IMPROVE_HOME"] = str(options.work / "home")
     repo = repo_of(options, options.set)
     version = processes.train(repo)["version"]
-    report = report_of(repo, options.recipe)
+    report = processes.report_of(processes.improve(repo, "run", options.recipe))
     judged = {case["id"] for case in report["cases"]}
     cases = [case for case in cases_of(options.sets, options.set) if case.id in judged]
     rows = report["metrics"] | {"recall-default": default_figures(repo, version, cases)}

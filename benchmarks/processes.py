@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from teamai_improve.evaluation.systems import Answer, Ask
+from teamai_improve.evaluation.systems import Answer, Ask, peer_home
 
 TEAMAI = Path(sys.executable).with_name("teamai")
 
@@ -43,10 +43,7 @@ def ours(repo: Path, version: str | None = None) -> Ask:
 
 
 def teamai_cli(command: Path, repo: Path, home: Path) -> Ask:
-    config = {"repo": {"localPath": str(repo), "remote": str(repo)}, "username": "benchmark", "updatePolicy": "skip"}
-    (home / ".teamai").mkdir(parents=True)
-    (home / ".teamai/config.yaml").write_text(json.dumps(config))
-    environment = {**os.environ, "HOME": str(home), "TEAMAI_RECALL_DISABLED": "1"}
+    environment = peer_home(home, repo)
 
     def ask(query: str) -> Answer:
         output, milliseconds = timed([command, "recall", "--dry-run", "--", query], env=environment, cwd=home)
@@ -56,13 +53,23 @@ def teamai_cli(command: Path, repo: Path, home: Path) -> Ask:
     return ask
 
 
+def improve(repo: Path, *arguments, **options) -> dict:
+    command = [TEAMAI, "improve", *arguments, "--repo", repo, "--json"]
+    done = subprocess.run(command, stdout=subprocess.PIPE, **options)
+    if done.returncode not in (0, 3):
+        raise SystemExit(f"`improve {' '.join(map(str, arguments))}` failed on {repo}")
+    return json.loads(done.stdout)
+
+
+def report_of(run: dict) -> dict:
+    return json.loads(Path(run["stages"]["evaluation_report"]["figures"]["report"]).read_bytes())
+
+
 def train(repo: Path, *arguments: str) -> dict:
     """The default recipe's run on `repo`, made once and remembered beside it."""
     record = repo.with_name(f"{repo.name}.run.json")
     if not record.exists():
         started = time.perf_counter()
-        done = subprocess.run([TEAMAI, "improve", "run", "--repo", repo, "--json", *arguments], stdout=subprocess.PIPE)
-        if done.returncode not in (0, 3):
-            raise SystemExit(f"the run on {repo} failed")
-        record.write_text(json.dumps(json.loads(done.stdout) | {"wallSeconds": round(time.perf_counter() - started)}))
+        run = improve(repo, "run", *arguments)
+        record.write_text(json.dumps(run | {"wallSeconds": round(time.perf_counter() - started)}))
     return json.loads(record.read_text())

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import processes
 from ablation import ablate as ablation_of
-from sets import cases_of, lay_out, names_in, rows_of, write_cases
+from sets import cases_of, lay_out, names_in, rows_of, share_vectors, write_cases
 
 from teamai_improve.evaluation.metrics import score
 from teamai_recall.config.setup import load_setup
@@ -100,12 +100,12 @@ def curve(options, name: str) -> dict:
     random.Random(0).shuffle(pairs)
     repo = options.work / f"{name}-curve"
     lay_out(rows_of(options.sets / name / "corpus"), [case for case in cases if case not in pairs], repo)
+    share_vectors(options.work / name, repo)
     results = {}
     for count in (25, 50, len(pairs)):
         write_cases(samples := options.work / "pairs.jsonl", pairs[:count])
         repo.with_name(f"{repo.name}.run.json").unlink(missing_ok=True)
-        run = processes.train(repo, "--samples", str(samples))
-        report = json.loads(Path(run["stages"]["evaluation_report"]["figures"]["report"]).read_bytes())
+        report = processes.report_of(processes.train(repo, "--samples", str(samples)))
         asked = {case.id for case in cases if case.relevant}
         results[count] = {row: [c[row] for c in report["cases"] if c["id"] in asked] for row in ("base", "candidate")}
     return results

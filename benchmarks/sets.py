@@ -5,10 +5,12 @@ A set is `NAME/corpus.jsonl[.gz]` (`path`, `text`) with `NAME/golden.jsonl`. `sk
 
 import gzip
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
 from teamai_improve.inputs.cases import Case, golden_file
+from teamai_recall.state import state_of
 
 TEAM_FILE = """\
 team: benchmark
@@ -48,6 +50,21 @@ def lay_out(corpus: list[dict], golden: list[Case], repo: Path) -> None:
         (repo / document["path"]).write_text(document["text"], encoding="utf-8")
     (repo / "teamai.yaml").write_text(TEAM_FILE)
     write_cases(golden_file(str(repo)), golden)
-    git = ["git", "-C", repo, "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com", "-c", "gc.auto=0"]
-    for step in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Add knowledge"]):
-        subprocess.run([*git, *step], check=True)
+    git(repo, "init", "-q", "-b", "main")
+    commit(repo)
+
+
+def git(repo: Path, *arguments) -> None:
+    options = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com", "-c", "gc.auto=0"]
+    subprocess.run(["git", "-C", repo, *options, *arguments], check=True)
+
+
+def commit(repo: Path) -> None:
+    git(repo, "add", "-A")
+    git(repo, "commit", "-qm", "Change knowledge")
+
+
+def share_vectors(source: Path, repo: Path) -> None:
+    """Saves embedding the same notes a second time."""
+    if (cache := Path(state_of(str(source)), "cache")).exists():
+        shutil.copytree(cache, Path(state_of(str(repo)), "cache"), dirs_exist_ok=True)

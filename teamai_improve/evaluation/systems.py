@@ -98,20 +98,21 @@ def on_this_machine(model: Model, snapshot: Snapshot) -> Iterator[Model]:
             provider.stop()
 
 
+def peer_home(home: Path, repo: Path) -> dict[str, str]:
+    """Sets `repo` up as teamai-cli would, and returns the environment in which it is the scope."""
+    config = {"repo": {"localPath": str(repo), "remote": str(repo)}, "username": "evaluation", "updatePolicy": "skip"}
+    (home / ".teamai").mkdir(parents=True, exist_ok=True)
+    (home / ".teamai/config.yaml").write_text(json.dumps(config))
+    return {**os.environ, "HOME": str(home), "TEAMAI_RECALL_DISABLED": "1"}
+
+
 @contextmanager
 def teamai_cli(command: str, snapshot: Snapshot) -> Iterator[Ask]:
     """As its sub-agent uses it: `--check`, then the search. It gets a home of its own, and opens no connection."""
     with tempfile.TemporaryDirectory() as home:
         repo = Path(shutil.copytree(snapshot.notes, Path(home, "repo"), copy_function=shutil.copyfile))
         (repo / "teamai.yaml").write_text("team: evaluation\nrepo: local\nautoUpdate: false\nusageReport: false\n")
-        config = {
-            "repo": {"localPath": str(repo), "remote": str(repo)},
-            "username": "evaluation",
-            "updatePolicy": "skip",
-        }
-        Path(home, ".teamai").mkdir()
-        Path(home, ".teamai/config.yaml").write_text(json.dumps(config))
-        environment = {**os.environ, "HOME": home, "TEAMAI_RECALL_DISABLED": "1"}
+        environment = peer_home(Path(home), repo)
 
         def run(*arguments: str) -> str:
             words = [command, "recall", "--dry-run", *arguments]

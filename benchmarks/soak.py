@@ -1,0 +1,134 @@
+"""Mixed calls from several processes, while notes change, versions switch and the model process is killed.
+
+Exits 1 on a failed call, a deleted note among the results, a lost vote or a caller whose memory keeps growing.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import yaml
+
+from teamai_recall import recall
+from teamai_recall.config.setup import load_setup
+from teamai_recall.providers.local import LocalProvider
+
+PROJECT = Path(__file__).resolve().parent.parent
+TEAMAI = Path(sys.executable).with_name("teamai")
+CALLS = {"api": 80, "json": 10, "check": 5, "feedback": 5}
+MAX_GROWTH_MB = 10
+SECONDS_BETWEEN_KILLS = 15
+
+
+def resident_mb(process: int | str) -> int:
+    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]) // 1000
+
+
+def call(kind: str, query: str) -> tuple[str, list[str]]:
+    """The route, and the notes that should have got a vote."""
+    if kind == "api":
+        found = recall(query)
+        if found.warnings:
+            raise RuntimeError(found.warnings)
+        return found.route, [hit.id for hit in found.results]
+    options = {"json": ["--json", "--", query], "check": ["--check", "--", query]}
+    words = options.get(kind, ["feedback", "--positive", "docs/faq.md"])
+    output = subprocess.run([TEAMAI, "recall", *words], capture_output=True, check=True).stdout
+    reply = json.loads(output) if kind == "json" else {"route": kind, "results": []}
+    return reply["route"], [hit["id"] for hit in reply["results"]]
+
+
+def caller(seed: int, count: int, queries: list[str], deleted: Path) -> Counter:
+    chance, tally, early = random.Random(seed), Counter(), 0
+    for number in range(count):
+        gone = {f"docs/{name}" for name in os.listdir(deleted)}
+        query = chance.choice(queries) if chance.random() < 0.7 else "quokka feeding rota"
+        try:
+            route, notes = call(chance.choices(list(CALLS), list(CALLS.values()))[0], query)
+        except Exception as error:
+            print(f"failed: {error!r} {getattr(error, 'stderr', '')}", file=sys.stderr)
+            route, notes = "failed", []
+        tally.update({route: 1, "votes": len(notes), "deleted notes": len(gone.intersection(notes))})
+        tally["passing notes"] += sum(note.startswith("docs/passing-") for note in notes)
+        early = resident_mb("self") if number == count // 4 else early
+    return tally + Counter({"growthMb": resident_mb("self") - early})
+
+
+def disturb(repo: Path, deleted: Path, versions: list[str], is_over) -> dict:
+    tally, sizes, due = Counter(), [], time.monotonic() + SECONDS_BETWEEN_KILLS
+    while not is_over():
+        tally["edits"] += 1
+        (repo / f"docs/passing-{tally['edits']}.md").write_text(f"# Quokka feeding rota {tally['edits']}\n")
+        if (old := repo / f"docs/passing-{tally['edits'] - 3}.md").exists():
+            old.unlink()
+            (deleted / old.name).touch()
+        if time.monotonic() > due:
+            provider = (model := load_setup(repo).model) and LocalProvider(model, "")
+            if tally["kills"] <= tally["switches"] and provider and (process := provider.process_id()):
+                sizes.append(resident_mb(process))
+                provider.stop()
+                tally["kills"] += 1
+            else:
+                tally["switches"] += 1
+                use(repo, versions[tally["switches"] % len(versions)])
+            due = time.monotonic() + SECONDS_BETWEEN_KILLS
+        time.sleep(1)
+    return {**tally, "modelMb": sizes}
+
+
+def use(repo: Path, version: str) -> None:
+    subprocess.run([TEAMAI, "improve", "use", version, "--repo", repo], check=True, stdout=subprocess.DEVNULL)
+
+
+def trained_example(work: Path) -> Path:
+    import processes
+
+    if not (trained := work / "example").exists():
+        subprocess.run([sys.executable, PROJECT / "examples/demo.py", trained, "--copy-only"], check=True)
+        for _ in range(2):
+            processes.improve(trained, "run", "recall-smoke")
+    shutil.rmtree(work / "soak", ignore_errors=True)
+    return Path(shutil.copytree(trained, work / "soak/team"))
+
+
+def main() -> None:
+    from teamai_improve.evaluation.systems import peer_home
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=lambda text: Path(text).resolve(), help="a scratch folder, as for run.py")
+    parser.add_argument("--calls", type=int, default=10_000)
+    parser.add_argument("--processes", type=int, default=8)
+    options = parser.parse_args()
+    os.environ["TEAMAI_IMPROVE_HOME"] = str(options.work / "home")
+    repo = trained_example(options.work)
+    (deleted := repo.with_name("deleted")).mkdir()
+    os.environ |= peer_home(home := repo.with_name("member"), repo) | {"PATH": os.defpath}
+    os.chdir(home)
+    queries = [json.loads(line)["query"] for line in (PROJECT / "evals/recall-golden.jsonl").read_text().splitlines()]
+    use(repo, "v1")
+    with ProcessPoolExecutor(options.processes, get_context("spawn")) as pool:
+        each = options.calls // options.processes
+        callers = [pool.submit(caller, seed, each, queries, deleted) for seed in range(options.processes)]
+        upsets = disturb(repo, deleted, ["v1", "v2"], lambda: all(future.done() for future in callers))
+    use(repo, "off")
+    tallies = [future.result() for future in callers]
+    total, growth = sum(tallies, Counter()), max(tally["growthMb"] for tally in tallies)
+    votes = yaml.safe_load((home / ".teamai/votes/evaluation.yaml").read_text())["votes"]
+    lost = total["votes"] - sum(vote["recalled_count"] for vote in votes.values())
+    faults = {"failed": total["failed"], "deleted notes": total["deleted notes"], "lost votes": lost}
+    print(json.dumps({**total, **upsets, **faults, "growthMb": growth}))
+    sys.exit(any(faults.values()) or growth > MAX_GROWTH_MB)
+
+
+if __name__ == "__main__":
+    main()
