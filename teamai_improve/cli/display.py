@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from teamai_improve.evaluation.report import comparison_rows
-from teamai_recall.output.text import inert
+from teamai_recall.output.text import inert, inert_json
 
 SHARED = {
     "local": "nothing",
@@ -18,7 +18,7 @@ SHARED = {
 
 def emit(options: argparse.Namespace, result: dict[str, Any], show: Callable[[dict[str, Any]], None]) -> None:
     if options.json:
-        print(json.dumps(result, ensure_ascii=False))
+        print(inert_json(result))
     else:
         show(result)
 

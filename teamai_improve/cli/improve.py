@@ -15,7 +15,7 @@ Command = Callable[[argparse.Namespace], int]
 
 def run_improve(arguments: list[str]) -> int:
     try:
-        options = _parser().parse_args(arguments, argparse.Namespace(repo=None, json=False))
+        options = parse_options(arguments)
         module, _, name = options.command.partition(":")
         command: Command = getattr(import_module(f"{__package__}.{module}"), name)
         return command(options)
@@ -25,7 +25,7 @@ def run_improve(arguments: list[str]) -> int:
         raise
 
 
-def _parser() -> argparse.ArgumentParser:
+def parse_options(arguments: list[str]) -> argparse.Namespace:
     common = Parser(add_help=False, argument_default=argparse.SUPPRESS)
     common.add_argument("--repo", metavar="DIR", help="the team repo (default: the one here, or teamai-cli's)")
     common.add_argument("--json", action="store_true", help="print one JSON object")
@@ -80,7 +80,7 @@ def _parser() -> argparse.ArgumentParser:
 
     worker = add("worker", "training", "take the steps of a cluster's runs from one queue")
     worker.add_argument("queue", choices=("repo", "training"), help="`repo` needs the team repos, `training` the GPU")
-    return parser
+    return parser.parse_args(arguments, argparse.Namespace(repo=None, json=False))
 
 
 def percent(text: str) -> int:

@@ -23,6 +23,8 @@ EXIT_BROKEN_PIPE = 141
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    # httpx imports its own command line, with rich and click, wherever those are installed: half of its start-up.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     arguments = sys.argv[1:]
     try:
         status = _dispatch(arguments)

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 from teamai_improve.peer import hand_over
 from teamai_recall.config.setup import Setup, load_setup
 from teamai_recall.errors import TeamAIError
-from teamai_recall.output.text import inert, render_check, render_explanation, render_json, render_results
+from teamai_recall.output.text import inert, inert_json, render_check, render_explanation, render_results
 from teamai_recall.record import record_feedback, record_search
 from teamai_recall.results import Depth
 from teamai_recall.search import DEFAULT_LIMIT, search
@@ -27,7 +27,9 @@ Search the team's knowledge, in Chinese or English.
   --mcp            serve this search to an MCP client over stdio
 
 enable, disable, status, feedback, maintenance and promote are teamai-cli's subcommands.
-`feedback --positive|--negative ID` is also recorded here, and takes --repo."""
+`feedback --positive|--negative ID` is also recorded here, and takes --repo.
+
+Exit status: 0 any answer, even none; 1 an error; 130 Ctrl-C; 141 output closed early."""
 
 PEER_SUBCOMMANDS = ("enable", "disable", "status", "feedback", "maintenance", "promote")
 OWN_OPTIONS = {"--repo", "--json", "--limit", "--explain", "--try", "--mcp"}
@@ -110,7 +112,7 @@ def _search_and_print(setup: Setup, call: Call) -> None:
     for warning in (*notes, *recall.warnings):
         print(f"warning: {inert(warning)}", file=sys.stderr)
     if "--json" in options:
-        print(render_json(recall, "--explain" in options))
+        print(inert_json(recall.to_json("--explain" in options)))
         return
     print(render_check(recall) if "--check" in options else render_results(recall, query))
     if "--explain" in options:
@@ -122,7 +124,7 @@ def _serve_mcp(call: Call) -> int:
 
     if call.words or call.quoted or set(call.options) - {"--mcp", "--repo", "--try", "--dry-run"}:
         raise TeamAIError("--mcp takes only --repo, --try and --dry-run; the client sends the queries")
-    require_extra("mcp", "mcp")
+    require_extra("mcp")
     from teamai_recall.mcp_server import serve
 
     serve(call.options.get("--repo"), call.options.get("--try"), "--dry-run" in call.options)

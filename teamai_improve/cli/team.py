@@ -14,14 +14,12 @@ from teamai_improve.teams.records import Outcome, Run, find_run
 from teamai_improve.teams.team import Team
 from teamai_recall.errors import TeamAIError
 from teamai_recall.files.inputs import Inputs
-from teamai_recall.output.text import inert
+from teamai_recall.output.text import inert, inert_block
 
 EXIT_STATUS = {"done": 0, "failed": 3, "interrupted": 130}
 
 
 def run_team(arguments: list[str]) -> int:
-    # httpx imports its own command line, with rich and click, wherever those are installed: half of its start-up.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     commands = {"list": _list, "new": _new, "run": _run, "rerun": _rerun, "debug": _debug, "doctor": _doctor}
     try:
         options = parse_options([argument.encode(errors="replace").decode() for argument in arguments])
@@ -30,7 +28,7 @@ def run_team(arguments: list[str]) -> int:
         if "--json" in arguments:
             display.print_json({"error": str(error)})
             sys.stdout.flush()
-        raise TeamAIError(display.printable(str(error))) if not isinstance(error, BrokenPipeError) else error from None
+        raise TeamAIError(inert_block(str(error))) if not isinstance(error, BrokenPipeError) else error from None
 
 
 def _list(options: argparse.Namespace) -> int:
@@ -101,7 +99,7 @@ def _execute(run: Run, team: Team, use_cache: bool, options: argparse.Namespace)
     elif not options.only:
         display.show_run(run)
     elif run.outcomes[options.only].status == "done":
-        print(display.printable(run.outcomes[options.only].text()))
+        print(inert_block(run.outcomes[options.only].text()))
     if run.status != "done":
         errors = [f"{name}: {o.error}; " for name, o in run.outcomes.items() if o.status == "failed" and options.quiet]
         _say(f"{run.status}: {''.join(errors)}`teamai team rerun {run.run_id}` does what is left")

@@ -1,28 +1,18 @@
 """The `team` commands' results, as JSON and for people. There is no colour, and no control code gets through."""
 
-import json
 import re
 from typing import Any
 
 from teamai_improve.teams.plan import Plan, Step
 from teamai_improve.teams.records import FORMAT_VERSION, Run
 from teamai_improve.teams.team import TeamFile
-from teamai_recall.output.text import inert
+from teamai_recall.output.text import inert, inert_block, inert_json
 
 BAR_WIDTH = 30
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
-_HOOK_MARKER = re.compile(r"(?i)(teamai):(?=recall|referenced)")
-
 
 def print_json(result: dict[str, Any]) -> None:
-    text = _HOOK_MARKER.sub(r"\1\\u003a", json.dumps(result, ensure_ascii=False))
-    print(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
-
-
-def printable(text: str) -> str:
-    """Unlike `inert`, keeps lines, tabs and labels, since a member's output is often code."""
-    return _HOOK_MARKER.sub(r"\1 :", _CONTROL.sub("", text))
+    print(inert_json(result))
 
 
 def described_teams(file: TeamFile) -> dict[str, Any]:
@@ -81,7 +71,7 @@ def show_run(run: Run) -> None:
         if outcome.status != "done":
             print(f"{outcome.status.capitalize()}{': ' * bool(outcome.error)}{inert(outcome.error)}")
             continue
-        print(printable(outcome.text() if isinstance(outcome.output, str) else f"```json\n{outcome.text()}\n```"))
+        print(inert_block(outcome.text() if isinstance(outcome.output, str) else f"```json\n{outcome.text()}\n```"))
         if outcome.citations:
             print(f"\nNotes given: {inert(', '.join(outcome.citations))}")
     print("\n## Timeline\n")

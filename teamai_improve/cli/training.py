@@ -76,7 +76,7 @@ def ui(options: argparse.Namespace) -> int:
 
 
 def worker(options: argparse.Namespace) -> int:
-    require_extra("cluster", "dagster_celery")
+    require_extra("cluster")
     from teamai_improve.pipeline.cluster import serve_queue
 
     serve_queue(options.queue)
@@ -85,5 +85,5 @@ def worker(options: argparse.Namespace) -> int:
 
 def _require_pipeline() -> None:
     if cluster_is_configured():
-        require_extra("cluster", "dagster_celery", "dagster_postgres", "redis")
-    require_extra("pipeline", "dagster", "dagster_webserver", "torch")
+        require_extra("cluster")
+    require_extra("pipeline")

@@ -23,7 +23,7 @@ from teamai_improve.llm.base import LOAD_SAFELY, Base
 from teamai_improve.llm.examples import Example
 from teamai_improve.llm.preflight import too_small
 from teamai_improve.progress import Progress
-from teamai_improve.training.loop import has_bfloat16, train_resumably, trainer_options
+from teamai_improve.training.loop import four_bit_layers, has_bfloat16, train_resumably, trainer_options
 from teamai_recall.errors import TeamAIError
 
 REAL_REPEATS = 4
@@ -51,9 +51,7 @@ def train_adapter(
     figures = {
         "baseParameters": base.parameters,
         "trainableParameters": model.get_nb_trainable_parameters()[0],
-        "fourBitLayers": sum(
-            type(module).__name__ == "Linear4bit" and hasattr(module, "quant_state") for module in model.modules()
-        ),
+        "fourBitLayers": four_bit_layers(model),
         "device": str(model.device),
         "examples": dict(counts),
         "droppedAsTooLong": len(examples) - len(fitting),

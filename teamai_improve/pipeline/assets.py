@@ -157,7 +157,7 @@ ASSETS = [
         model_stages.model_bundle,
         TRAINING_QUEUE,
         "The quantised model as it is served: int8 ONNX with passage vectors, or a 4-bit GGUF.",
-        ["bundle_is_within_budget", "int8_agrees_with_full_precision"],
+        ["bundle_is_within_budget", "quantised_agrees_with_full_precision"],
     ),
     _asset(
         model_stages.evaluation_report,

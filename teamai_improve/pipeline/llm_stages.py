@@ -26,7 +26,7 @@ from teamai_improve.samples.dataset import read_dataset
 from teamai_recall.protocol import Model
 from teamai_recall.providers.prompts import name_for
 
-AGREEMENT_CHECK = "int8_agrees_with_full_precision"
+AGREEMENT_CHECK = "quantised_agrees_with_full_precision"
 MIN_AGREEMENT = 0.8
 PROMPTS_FOR_AGREEMENT = 6
 PROMPTS_FILE = "prompts.json"

@@ -20,6 +20,10 @@ def has_bfloat16() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+def four_bit_layers(model: torch.nn.Module) -> int:
+    return sum(type(module).__name__ == "Linear4bit" and hasattr(module, "quant_state") for module in model.modules())
+
+
 def trainer_options(checkpoints: Path, steps: int, seed: int) -> dict[str, Any]:
     return {
         "output_dir": str(checkpoints),

@@ -19,7 +19,7 @@ from transformers import (
 from teamai_improve.inputs.recipe import Recipe
 from teamai_improve.progress import Progress
 from teamai_improve.training.base_models import fetch, load_model
-from teamai_improve.training.loop import has_bfloat16, train_resumably, trainer_options
+from teamai_improve.training.loop import four_bit_layers, has_bfloat16, train_resumably, trainer_options
 from teamai_improve.training.rehearsal import Shortlist
 from teamai_recall.local_model.encoders import Reader
 from teamai_recall.ranking.assist import rerank_weight
@@ -92,9 +92,7 @@ def train_adapter(
     (folder / "README.md").unlink(missing_ok=True)
     return {
         "device": str(model.device),
-        "fourBitLayers": sum(
-            type(module).__name__ == "Linear4bit" and hasattr(module, "quant_state") for module in model.modules()
-        ),
+        "fourBitLayers": four_bit_layers(model),
         "trainableParameters": model.get_nb_trainable_parameters()[0],
         "losses": losses,
     }

@@ -36,9 +36,9 @@ def render_results(recall: Recall, query: str) -> str:
     return "\n".join([*lines, "--- [teamai:recall:end] ---", "", FOOTER])
 
 
-def render_json(recall: Recall, explain: bool) -> str:
+def inert_json(value: object) -> str:
     """Hooks scan whatever an agent was shown, so markers are spelt with escapes, which a JSON parser undoes."""
-    text = _HOOK_MARKER.sub(r"\1\\u003a", json.dumps(recall.to_json(explain), ensure_ascii=False))
+    text = _HOOK_MARKER.sub(r"\1\\u003a", json.dumps(value, ensure_ascii=False))
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
@@ -71,6 +71,11 @@ def inert(text: str) -> str:
     """One line, with no terminal controls and nothing that a hook would take for a marker."""
     text = _LABEL.sub(r"\1 :", _HOOK_MARKER.sub(r"\1 :", _CONTROL.sub(" ", text)))
     return text.replace("Candidate change files", "Candidate-change files")
+
+
+def inert_block(text: str) -> str:
+    """Unlike `inert`, keeps lines, tabs and labels, for text that is often code."""
+    return _HOOK_MARKER.sub(r"\1 :", _CONTROL.sub(lambda found: found[0] * (found[0] in "\t\n"), text))
 
 
 def _hit_lines(hit: Hit, position: str) -> list[str]:

@@ -52,7 +52,7 @@ def test_labelled_pairs_move_the_weights_further_than_samples_from_notes():
         chance, sample = np.random.default_rng(0), Sample(query="q", gate="recall", source=source, source_type="human")
         lists = [chance.random((6, 2)) for _ in range(300)]
         weights = fit_weights(
-            [Shortlist(sample, s, [], int(s[:, 0].argmax()), None) for s in lists], {"good": 1, "noise": 1}
+            [Shortlist(sample, s, [], int(s[:, 0].argmax()), []) for s in lists], {"good": 1, "noise": 1}
         )
         return weights["good"] / weights["noise"]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 TEAMAI = Path(sys.executable).with_name("teamai")
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 class Fault(NamedTuple):
