@@ -1,0 +1,68 @@
+"""Runs each page's commands, in order, in a team repo that has two passing versions."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+import yaml
+from scripted_server import ScriptedServer
+from team_repos import PROJECT, TEAMAI, example_team, write
+from versions import entry_for
+
+from teamai_improve.cli.improve import parse_options
+from teamai_improve.evaluation.systems import peer_home
+from teamai_improve.inputs.recipe import Data, Recipe, find_recipe
+from teamai_improve.release.registry import register
+from teamai_improve.teams.schema import read_teams
+from teamai_recall.config.settings import Settings
+
+PAGES = [*PROJECT.glob("README*.md"), *PROJECT.glob("docs/*.md")]
+LONG_RUNNING = re.compile(r"teamai improve (run|ui|worker)\b")
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
+def test_the_commands_work(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("TEAMAI_IMPROVE_HOME", str(tmp_path / "state"))
+    repo = example_team(tmp_path / "team")
+    write(repo, {"teamai.yaml": f"{(repo / 'teamai.yaml').read_text()}  artifactStore: store\n"})
+    shutil.copy(PROJECT / "examples/teams.yaml", repo)
+    for number in range(2):
+        register(str(repo), entry_for(repo, "pass", number))
+    with ScriptedServer() as server:
+        environment = peer_home(tmp_path, repo) | {"TEAMAI_TEAM_URL": server.url, "TEAMAI_TEAM_MODEL": "small"}
+        environment["PATH"] = f"{TEAMAI.parent}{os.pathsep}{os.environ['PATH']}"
+        commands = "".join(blocks(page, "sh")).splitlines()
+        for command in ["teamai improve use v1"] * ("teamai improve fetch" in page.read_text()) + commands:
+            if LONG_RUNNING.match(command):
+                find_recipe(str(repo), getattr(parse_options(shlex.split(command, comments=True)[2:]), "recipe", None))
+            else:
+                done = subprocess.run(command, shell=True, cwd=repo, env=environment, capture_output=True, text=True)
+                assert done.returncode == 0, f"{command}\n{done.stderr}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize("text", [text for page in PAGES for text in blocks(page, "yaml")], ids=lambda text: text[:7])
+def test_the_yaml_is_valid(text, tmp_path):
+    data = yaml.safe_load(text)
+    if "teams" in data:
+        assert read_teams(str(write(tmp_path, {"teams.yaml": text}) / "teams.yaml"))
+    elif "baseModel" in data:
+        Recipe.model_validate(data)
+    else:
+        (key, value), *_ = data.items()
+        {"improve": Settings, "data": Data}[key].model_validate(value)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        assert (target := page.parent / path if path else page).exists()
+        if anchor:
+            assert anchor in [h.lower().replace(" ", "-") for h in re.findall(r"(?m)^#+ (.*)", target.read_text())]
