@@ -33,7 +33,7 @@ def main() -> None:
     parser.add_argument("sets", type=Path, help="a folder of sets")
     parser.add_argument("work", type=lambda text: Path(text).resolve(), help="a scratch folder, as for run.py")
     parser.add_argument("--set", default="ray-docs")
-    parser.add_argument("--recipe", type=Path, default=Path(__file__).with_name("llm-360m.yaml"))
+    parser.add_argument("--recipe", type=Path, default=Path(__file__).with_name("llm-1.7b.yaml"))
     options = parser.parse_args()
     os.environ["TEAMAI_IMPROVE_HOME"] = str(options.work / "home")
     repo = repo_of(options, options.set)
