@@ -11,6 +11,7 @@ from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
 HAN = "\u3400-\u9fff"
 MAX_WORD_CHARS = 100
+MAX_HAN_KEYWORD = 6
 MAX_REMEMBERED = 500_000
 STOP_WORDS = frozenset(
     "a an the and or but if of to in on at by for from with as into about is are was were be been being am do does "
@@ -63,6 +64,14 @@ def query_terms(query: str) -> list[str]:
     topic = _QUESTION_WORDS.sub(" ", simplified(query))
     terms = index_terms(topic).split() or index_terms(query).split()
     return list(dict.fromkeys(terms))
+
+
+def bilingual_halves(query: str) -> list[str]:
+    """The Chinese and the English of bare keywords that are given in both. A sentence has no halves."""
+    words = query.split()
+    chinese, english = ([word for word in words if has_han(word) == wanted] for wanted in (True, False))
+    is_bare = all(len(word) <= MAX_HAN_KEYWORD for word in chinese) and all(index_terms(w).strip() for w in english)
+    return [" ".join(half) for half in (chinese, english) if is_bare and 2 <= len(half) < len(words)]
 
 
 def is_looked_up_in(query: str, text: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from teamai_recall.index.store import NoteIndex, Table
-from teamai_recall.index.terms import query_terms
+from teamai_recall.index.terms import bilingual_halves, query_terms
 from teamai_recall.protocol import Evidence, Neighbour
 from teamai_recall.ranking.graph_boost import Graph
 from teamai_recall.ranking.priors import domain_of, prior
@@ -34,7 +34,7 @@ class Candidates:
         self.boosts = graph.boosts(self.terms) if graph else {}
         self.signals: dict[int, dict[str, float]] = {}
         self.best_passage: dict[int, int] = {}
-        self._ideal = self._ideal_score(self.terms)
+        self._ideal = self._ideal_score(self._answerable(query))
         self._raw: dict[str, dict[int, float]] = {"note": {}, "title": {}, "passage": {}}
         by_note = self._note_scores("body", self._size)
         by_passage = list(self._passage_scores(self.terms))[: self._size]
@@ -133,6 +133,12 @@ class Candidates:
         notes, wanted = self.index.notes, list(keys)
         conditions = [notes.among(wanted), *([] if self._lookup else [notes.without_lookup_pages()])]
         return sorted(notes.numbers("key", notes.meeting(len(wanted), *conditions))) if wanted else []
+
+    def _answerable(self, query: str) -> list[str]:
+        """The terms, less a half that only repeats the other in a language that the notes do not use."""
+        searcher = self.index.passages.searcher
+        known = {term for term in self.terms if searcher.doc_freq("body", term)}
+        return next((terms for terms in map(query_terms, bilingual_halves(query)) if known <= set(terms)), self.terms)
 
     def _ideal_score(self, terms: list[str]) -> float:
         searcher = self.index.passages.searcher

@@ -5,9 +5,12 @@ from hypothesis import strategies as st
 from runtime_support import note
 
 from teamai_recall import InputError, recall
+from teamai_recall.config.setup import load_setup
 from teamai_recall.files.documents import dump_yaml, read_yaml
+from teamai_recall.index.store import open_index
 from teamai_recall.index.terms import index_terms, query_terms
 from teamai_recall.knowledge.notes import parse_note
+from teamai_recall.ranking.candidates import Candidates
 
 WORDS = st.from_regex(r"[a-z]{3,9}|[果园灌溉霜冻]{2,9}", fullmatch=True)
 SENTENCES = st.lists(WORDS, min_size=1, max_size=4).map(" ".join)
@@ -85,3 +88,13 @@ def test_yaml_merges_as_the_standard_loader_does(tmp_path):
     text = "a: &a {x: p, y: q}\nb: &b {y: r, z: s}\nc: {<<: [*a, *b], x: t}\n"
     (tmp_path / "a.yaml").write_text(text)
     assert read_yaml(tmp_path / "a.yaml").data == yaml.safe_load(text)
+
+
+@pytest.mark.parametrize(
+    ("query", "is_repeated"), [("灌溉 水泵 pump valve", True), ("为什么灌溉的时候会停 pump valve", False)]
+)
+def test_keywords_repeated_in_a_language_that_the_notes_lack_are_still_covered(tmp_path, query, is_repeated):
+    (tmp_path / "pump.md").write_text("# Pump\n\nBleed the valve first.")
+    index = open_index(load_setup(tmp_path).scope, [])
+    mixed, english = (Candidates(index, text).evidence(index.manifest.keys.values()) for text in (query, "pump valve"))
+    assert (mixed == english) == is_repeated
