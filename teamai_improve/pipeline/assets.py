@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -52,10 +52,10 @@ def knowledge_revision(context: dg.AssetExecutionContext, config: Inputs) -> dg.
         return _perform(context, work, data_stages.knowledge_revision)
 
 
-def _asset(stage: Stage, queue: str, description: str, checks: Sequence[str] = ()) -> dg.AssetsDefinition:
+def _asset(stage: Stage, queue: str, description: str, **checks: str) -> dg.AssetsDefinition:
     name = stage.__name__
     upstream = STAGES[STAGES.index(name) - 1]
-    specs = [dg.AssetCheckSpec(claim, asset=name, blocking=True) for claim in checks]
+    specs = [dg.AssetCheckSpec(claim, asset=name, blocking=True, description=how) for claim, how in checks.items()]
 
     @dg.asset(
         name=name,
@@ -139,25 +139,28 @@ ASSETS = [
         data_stages.redacted_samples,
         REPO_QUEUE,
         "Queries and their notes, made from a copy of the revision with secrets and personal data masked.",
-        ["no_secret_remains", "no_sample_is_a_golden_case"],
+        no_secret_remains="Redaction finds nothing more in any note or sample.",
+        no_sample_is_a_golden_case="No sample nearly duplicates a case that will judge the model.",
     ),
     _asset(
         data_stages.dataset,
         REPO_QUEUE,
         "The samples as Parquet, split for training and validation and named by their content.",
-        ["splits_share_no_near_duplicate", "every_row_has_lineage"],
+        splits_share_no_near_duplicate="No validation query nearly duplicates a training query.",
+        every_row_has_lineage="Each row names its source, revision, recipe, redaction policy and licence.",
     ),
     _asset(
         model_stages.adapter,
         TRAINING_QUEUE,
         "The QLoRA adapter, and whatever else the recipe fits to this team.",
-        ["training_did_not_diverge"],
+        training_did_not_diverge="Every loss and fitted weight is finite.",
     ),
     _asset(
         model_stages.model_bundle,
         TRAINING_QUEUE,
         "The quantised model as it is served: int8 ONNX with passage vectors, or a 4-bit GGUF.",
-        ["bundle_is_within_budget", "quantised_agrees_with_full_precision"],
+        bundle_is_within_budget="It is no larger than the recipe's budget.bundleMb.",
+        quantised_agrees_with_full_precision="On held-out samples it answers much as it did before it was quantised.",
     ),
     _asset(
         model_stages.evaluation_report,

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 from playwright.sync_api import expect, sync_playwright
-from servers import free_port, program, running, wait_for
+from servers import free_port, program, running
 from team_repos import GOLDEN, PROJECT, REGISTRY, TEAMAI, commit, example_team, improve, write
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -50,16 +50,20 @@ def test_a_run_launched_in_the_ui_ends_in_a_registry_entry_and_a_report(trained,
         visit("automation")
         expect(page.get_by_text("nightly_team_")).to_have_count(2)
         visit("asset-groups", "registry_entry")
-        page.get_by_role("button", name="Materialize all").click()
-        wait_for(lambda: any(run["status"] != "running" for run in improve(repo)["runs"]), "the run", 600)
+        page.get_by_role("button", name="Materialize all").click(modifiers=["Shift"])
+        for field in ("repo", "recipe"):
+            expect(page.get_by_role("dialog").get_by_text(field).first).to_be_visible()
+        photograph(page, "launchpad")
+        page.get_by_role("dialog").get_by_role("button", name="Materialize").click()
+        page.wait_for_url("**/runs/*")
+        expect(page.get_by_text("Success", exact=True)).to_be_visible(timeout=300_000)
+        photograph(page, "run")
         run = improve(repo, "--run", improve(repo)["runs"][0]["runId"])
         assert yaml.safe_load((repo / REGISTRY).read_text())["versions"]["team-recall-v1"]["runId"] == run["runId"]
-        visit("asset-groups", "registry_entry")
         visit("assets/redacted_samples?view=events", "preview", "redactions")
         visit("assets/redacted_samples?view=checks", "no_secret_remains")
         visit("assets/adapter?view=events", "lossCurve")
         visit("assets/evaluation_report?view=events", "keyword --check")
-        visit("locations/teamai_improve.pipeline.definitions/jobs/improve", "registry_entry")
 
     requests = []
     page.on("request", lambda request: requests.append(request.url))
