@@ -10,6 +10,7 @@ from typing import Any
 
 import dagster as dg
 from celery.exceptions import TaskRevokedError
+from dagster._core.execution.retries import RetryMode
 from dagster_celery.core_execution_loop import core_celery_execution_loop
 from dagster_celery.executor import CeleryExecutor, _submit_task  # The version is pinned, and has no public hook.
 from dagster_celery.make_app import make_app
@@ -98,7 +99,7 @@ class _WatchfulExecutor(CeleryExecutor):
 
 @dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())
 def watchful_celery_executor(_: dg.InitExecutorContext) -> dg.Executor:
-    return _WatchfulExecutor(dg.RetryMode.DISABLED, **_celery_settings())
+    return _WatchfulExecutor(RetryMode.DISABLED, **_celery_settings())
 
 
 def serve_queue(queue: str) -> None:
