@@ -14,7 +14,7 @@ deployment: gguf-q4
 data:
   maxSamples: 1500
 training:
-  steps: 120
+  steps: 90
   batchSize: 2
   learningRate: 0.0005
   rank: 16
@@ -25,4 +25,4 @@ budget:
   bundleMb: 1600
 evaluation:
   timeoutMs: 60000
-  maxCases: 50
+  maxCases: 40

@@ -56,6 +56,7 @@ def train(options, name: str) -> dict:
 
 def compare(options, name: str) -> dict:
     repo, cases = repo_of(options, name), cases_of(options.queries or options.sets, name)
+    cases = [case for case in cases if case.relevant][: options.first] if options.first else cases
     version = processes.train(repo)["version"]
     provider = warm(repo, version)
     with tempfile.TemporaryDirectory() as home:
@@ -155,6 +156,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", metavar="SET")
     parser.add_argument("--peer", type=lambda text: Path(text).resolve(), help="teamai-cli's executable")
     parser.add_argument("--queries", type=Path, help="compare: other golden files for the same sets")
+    parser.add_argument("--first", type=int, metavar="N", help="compare: only each set's first N questions, for speed")
     parser.add_argument("--pairs", help="curve: the id prefix of the pairs to train on")
     options = parser.parse_args()
     if (options.command == "index" and not options.peer) or (options.command == "curve" and not options.pairs):
@@ -162,6 +164,7 @@ def main() -> None:
     os.environ["TEAMAI_IMPROVE_HOME"] = str(options.work / "home")
     names, file = options.only or names_in(options.sets), options.work / "results.json"
     section = f"compare {options.queries.name}" if options.queries else options.command
+    section += f" first {options.first}" if options.first else ""
     for name in ["large"] if options.command == "scale" else names:
         figures = commands[options.command](options, names if options.command == "scale" else name)
         results = json.loads(file.read_text()) if file.exists() else {}

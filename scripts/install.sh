@@ -13,3 +13,5 @@ if [ "$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null; then
         echo "No CPU build of torch could be had; installing the default build." >&2
 fi
 $uv_pip --requirement requirements.lock --editable .
+# Where PYTHONDONTWRITEBYTECODE is set, each search would compile its modules again, and take a third longer.
+.venv/bin/python -m compileall -q teamai_recall teamai_improve

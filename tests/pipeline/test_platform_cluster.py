@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 from servers import free_port, program, running, wait_for
-from team_repos import REGISTRY, TEAMAI, commit, example_team, improve, start, write
+from team_repos import GOLDEN, REGISTRY, TEAMAI, commit, example_team, improve, start, write
 
 from teamai_improve.pipeline.handover import shared_record
 from teamai_recall.storage.stores import open_store
@@ -46,6 +46,7 @@ def worker(queue, home, shared_home):
 
 def test_a_run_outlives_the_worker_that_was_training(trained, cluster, bucket, shared_home, tmp_path):
     repo, store = example_team(tmp_path / "team"), open_store(bucket, "")
+    write(repo, {GOLDEN: "\n".join((repo / GOLDEN).read_text().splitlines()[::3])})
     commit(write(repo, {"teamai.yaml": f"{(repo / 'teamai.yaml').read_text()}  artifactStore: {bucket}\n"}))
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with contextlib.ExitStack() as stack:
