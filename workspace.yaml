@@ -1,2 +1,1 @@
-load_from:
-  - python_module: teamai_improve.pipeline.definitions
+teamai_improve/builtin/workspace.yaml

@@ -1,1 +1,2 @@
-../../workspace.yaml
+load_from:
+  - python_module: teamai_improve.pipeline.definitions
