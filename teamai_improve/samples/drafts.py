@@ -1,6 +1,7 @@
 """Drafts of golden cases. They count for nothing until a person has moved them into the golden file."""
 
 import random
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,7 +23,8 @@ def draft_cases(plan: Plan) -> list[dict[str, Any]]:
     known, wanted = {case.query for case in plan.golden}, SPARE * gates.min_questions
     questions: dict[str, dict[str, Any]] = {}
     for query, note, origin in _questions(plan, wanted + len(known), chance):
-        if (query := redact(query)[0]) not in known and "****" not in query:
+        masked = redact(query)[0]
+        if (query := re.sub("[`*]", "", masked)) not in known and "****" not in masked:
             questions.setdefault(query, _case(query, "recall", origin))["relevant"][note] = 1
     seeds = [line for name, gate in SEED_GATES.items() if gate == "skip" for line in seed_lines(name)]
     chance.shuffle(seeds)

@@ -48,12 +48,15 @@ def test_near_duplicates_share_a_group():
 
 
 def test_labelled_pairs_move_the_weights_further_than_samples_from_notes():
-    def fitted(source):
-        chance, sample = np.random.default_rng(0), Sample(query="q", gate="recall", source=source, source_type="human")
+    def fitted(source_type):
+        chance, sample = (
+            np.random.default_rng(0),
+            Sample(query="q", gate="recall", source="any", source_type=source_type),
+        )
         lists = [chance.random((6, 2)) for _ in range(300)]
         weights = fit_weights(
             [Shortlist(sample, s, [], int(s[:, 0].argmax()), []) for s in lists], {"good": 1, "noise": 1}
         )
         return weights["good"] / weights["noise"]
 
-    assert fitted("labelled") > 1.5 * fitted("heading") > 1.5 * 1.5
+    assert fitted("human") > 1.5 * fitted("synthetic") > 1.5 * 1.5

@@ -107,9 +107,9 @@ def test_a_query_stays_one_inert_cell_of_the_pull_request(text, trap):
 
 @pytest.mark.parametrize("example", ["nightly.yml", "check.yml", "crontab"])
 def test_the_example_jobs_call_commands_that_exist(example):
-    from teamai_improve.cli.improve import _parser
+    from teamai_improve.cli.improve import parse_options
 
     text = Path(PROJECT, "examples/nightly", example).read_text()
     assert example == "crontab" or yaml.safe_load(text)["jobs"]
     calls = re.findall(r"teamai improve ([\w -]+?) *(?:$|\||>)", text, re.MULTILINE)
-    assert calls and all(_parser().parse_args(call.split()) for call in calls)
+    assert calls and all(parse_options(call.split()) for call in calls)
