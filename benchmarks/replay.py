@@ -64,11 +64,13 @@ class Member:
 def night(repo: Path, questions: set[str]) -> dict:
     run = processes.improve(repo, "run", "--propose", "--push")
     cases = [case for case in processes.report_of(run)["cases"] if case["id"] in questions]
-    scores = {row: [case[row] for case in cases] for row in ("base", "current", "candidate") if row in cases[0]}
+    scores = {
+        row: [case[row] for case in cases] for row in ("keyword", "base", "current", "candidate") if row in cases[0]
+    }
     print(f"night: {run['verdict']}; {run['reasons']}; {run['stages']['redacted_samples']['figures']['bySource']}")
     print("  nDCG@5:", {row: round(float(np.mean(values)), 3) for row, values in scores.items()})
-    if "current" in scores:
-        print("  gain over current:", mean_of([np.subtract(scores["candidate"], scores["current"])], "+"))
+    for rival in scores.keys() - {"candidate"}:
+        print(f"  gain over {rival}:", mean_of([np.subtract(scores["candidate"], scores[rival])], "+"))
     if not run["proposal"]:
         raise SystemExit("nothing was proposed, so the loop ends here")
     return run
@@ -86,6 +88,7 @@ def main() -> None:
     parser.add_argument("work", type=lambda text: Path(text).resolve(), help="a scratch folder, as for run.py")
     parser.add_argument("--set", default="ray-docs")
     parser.add_argument("--asked", default="ray-v2")
+    parser.add_argument("--from-keywords", action="store_true", help="begin with no model, not one trained on notes")
     options, chance = parser.parse_args(), random.Random(0)
     os.environ["TEAMAI_IMPROVE_HOME"] = str(options.work / "home")
     shutil.rmtree(folder := options.work / "replay", ignore_errors=True)
@@ -99,8 +102,9 @@ def main() -> None:
     git(folder, "clone", "-q", "--bare", repo, remote)
     git(repo, "remote", "add", "origin", remote)
 
-    git(repo, "merge", "-q", night(repo, {case.id for case in judging})["proposal"]["branch"])
-    git(repo, "push", "-q", "origin", "main")
+    if not options.from_keywords:
+        git(repo, "merge", "-q", night(repo, {case.id for case in judging})["proposal"]["branch"])
+        git(repo, "push", "-q", "origin", "main")
     members = [Member(folder / f"member-{number}", remote, chance) for number in range(MEMBERS)]
     print("asking:", [member.work(asked[number::MEMBERS]) for number, member in enumerate(members)])
     version = night(repo, {case.id for case in judging})["version"]

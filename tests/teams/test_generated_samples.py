@@ -3,9 +3,14 @@ import shutil
 
 import pytest
 from scripted_server import EXAMPLES, Fault
+from team_repos import PLANTED, PROJECT, commit, example_team, write
 
 from teamai_improve.inputs.recipe import Budget, Writers
+from teamai_improve.pipeline import data_stages
+from teamai_improve.pipeline.opening import open_work
+from teamai_improve.pipeline.request import Request
 from teamai_improve.progress import Progress
+from teamai_improve.samples.dataset import read_dataset
 from teamai_improve.samples.generated import check_writers, generate_pairs
 from teamai_improve.samples.snapshot import Snapshot
 from teamai_recall.errors import TeamAIError
@@ -124,3 +129,18 @@ def test_a_team_that_could_not_run_is_reported_with_no_call(server, generate, tm
     with pytest.raises(TeamAIError, match=cause):
         check_writers(str(tmp_path), Writers(**writers))
     assert not server.calls
+
+
+def test_a_recipe_that_names_the_team_gets_its_pairs_into_the_dataset(generate, server, tmp_path):
+    repo = example_team(tmp_path / "team")
+    shutil.copy(EXAMPLES / "teams.yaml", repo)
+    smoke = (PROJECT / "recipes/recall-smoke.yaml").read_text()
+    recipe = smoke.replace("data:\n", "data:\n  writers: {team: questions, maxTokens: 900000, maxPassages: 500}\n")
+    commit(write(repo, {"improve/recipes/ours.yaml": recipe, "docs/pump.md": f"# Pump\n\n{NOTES['pump']}\n"}))
+    work = open_work(Request(str(repo)), "run-1", lambda _: False)
+    for stage in (data_stages.knowledge_revision, data_stages.redacted_samples, data_stages.dataset):
+        stage(work, Progress(print, Budget(memory_gb=1000)))
+    written = [row for row in read_dataset(work.dataset) if row.source == "generated"]
+    assert len(written) == 4 and all(row.generator.startswith("team-v1:questions@") for row in written)
+    sent = "".join(call.text for call in server.calls)
+    assert "排障" in sent and not any(secret in sent for secret in PLANTED)
