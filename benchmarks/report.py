@@ -68,7 +68,7 @@ def curve(results: dict) -> str:
     return table(["Set", "Labelled pairs", "Untuned", "Tuned", "Gain (95%)"], rows)
 
 
-def chart(results: dict, file: Path) -> None:
+def chart(results: dict, timed: dict, file: Path) -> None:
     figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.4), layout="constrained")
     places = np.arange(len(results))
     for shift, (tool, colour) in enumerate(COLOURS.items(), -1):
@@ -76,7 +76,7 @@ def chart(results: dict, file: Path) -> None:
         means = np.array([f["ndcg@5"] for f in figures])
         spread = np.abs(np.array([interval([f["each"]]) for f in figures]).T - means)
         left.bar(places + 0.27 * shift, means, 0.27, yerr=spread, color=colour, label=tool)
-        right.bar(places + 0.27 * shift, [f["p50Ms"] for f in figures], 0.27, color=colour)
+        right.bar(places + 0.27 * shift, [timed[name][tool]["p50Ms"] for name in results], 0.27, color=colour)
     for axes, title in (
         (left, "nDCG@5, with 95% intervals (higher is better)"),
         (right, "Median search, whole process, ms"),
@@ -100,7 +100,8 @@ def main() -> None:
         if section.startswith("compare") and all("teamai-cli" in tools for tools in figures.values()):
             print(f"{speed(figures)}\n")
     if options.chart:
-        chart(dict(sorted(results["compare"].items())), options.chart)
+        timed = next((figures for name, figures in results.items() if " first " in name), results["compare"])
+        chart(dict(sorted(results["compare"].items())), timed, options.chart)
 
 
 if __name__ == "__main__":
