@@ -32,8 +32,9 @@ demo: $(READY)
 $(DEMO): | $(READY)
 	$(BIN)/python examples/demo.py $(DEMO) --copy-only
 
+# Two files at a time, the slow ones first. A thread that spins while it waits would take the other file's core.
 test: $(READY) $(PEER)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(READY)
 	$(BIN)/ruff check .

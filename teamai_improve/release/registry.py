@@ -14,8 +14,8 @@ from teamai_recall.config.registry import (
     Move,
     Registry,
     read_registry,
-    registry_file,
     require_releasable,
+    write_registry,
 )
 from teamai_recall.config.settings import Settings, member_file
 from teamai_recall.errors import ArtifactError, TeamAIError
@@ -176,4 +176,4 @@ def _editing(repo: str) -> Iterator[Registry]:
         before = registry.model_dump()
         yield registry
         if registry.model_dump() != before:
-            write_atomically(registry_file(repo), dump_yaml(registry.model_dump()), durable=True)
+            write_registry(repo, registry)

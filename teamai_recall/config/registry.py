@@ -2,14 +2,18 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from teamai_recall import __version__
 from teamai_recall.errors import ArtifactError, TeamAIError
-from teamai_recall.files.documents import Strict, read_yaml
+from teamai_recall.files.documents import MAX_YAML_BYTES, Strict, dump_yaml, parse_yaml
+from teamai_recall.files.text import read_text
 from teamai_recall.protocol import Task
+from teamai_recall.state import read_cache, short_hash, state_of, write_atomically, write_cache
 from teamai_recall.storage.artifacts import Artifact
 
 OFF = "off"
@@ -108,8 +112,29 @@ def registry_file(repo: str) -> Path:
 
 
 def read_registry(repo: str) -> Registry:
-    file = registry_file(repo)
-    return read_yaml(file).validate(Registry) if file.exists() else Registry()
+    if not (file := registry_file(repo)).exists():
+        return Registry()
+    text = read_text(file, MAX_YAML_BYTES)
+    if (cached := read_cache(_cache_file(repo))) and cached[0] == short_hash(text, __version__):
+        return Registry.model_validate_json(cached[1])
+    return _remember(repo, text, parse_yaml(file, text).validate(Registry))
+
+
+def write_registry(repo: str, registry: Registry) -> None:
+    data = dump_yaml(registry.model_dump())
+    write_atomically(registry_file(repo), data, durable=True)
+    _remember(repo, data.decode(), registry)
+
+
+def _remember(repo: str, text: str, registry: Registry) -> Registry:
+    """As JSON, since hundreds of versions are slow to parse as YAML."""
+    with suppress(OSError):
+        write_cache(_cache_file(repo), (short_hash(text, __version__), registry.model_dump_json()))
+    return registry
+
+
+def _cache_file(repo: str) -> str:
+    return f"{state_of(repo)}/cache/registry"
 
 
 def read_report(version: str, entry: Entry, folder: Path) -> dict[str, Any]:
