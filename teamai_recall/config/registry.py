@@ -8,12 +8,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from teamai_recall import __version__
 from teamai_recall.errors import ArtifactError, TeamAIError
 from teamai_recall.files.documents import MAX_YAML_BYTES, Strict, dump_yaml, parse_yaml
 from teamai_recall.files.text import read_text
 from teamai_recall.protocol import Task
-from teamai_recall.state import read_cache, short_hash, state_of, write_atomically, write_cache
+from teamai_recall.state import read_cache, short_hash, stamp_of, state_of, write_atomically, write_cache
 from teamai_recall.storage.artifacts import Artifact
 
 OFF = "off"
@@ -115,7 +114,7 @@ def read_registry(repo: str) -> Registry:
     if not (file := registry_file(repo)).exists():
         return Registry()
     text = read_text(file, MAX_YAML_BYTES)
-    if (cached := read_cache(_cache_file(repo))) and cached[0] == short_hash(text, __version__):
+    if (cached := read_cache(_cache_file(repo))) and cached[0] == _key(text):
         return Registry.model_validate_json(cached[1])
     return _remember(repo, text, parse_yaml(file, text).validate(Registry))
 
@@ -129,8 +128,12 @@ def write_registry(repo: str, registry: Registry) -> None:
 def _remember(repo: str, text: str, registry: Registry) -> Registry:
     """As JSON, since hundreds of versions are slow to parse as YAML."""
     with suppress(OSError):
-        write_cache(_cache_file(repo), (short_hash(text, __version__), registry.model_dump_json()))
+        write_cache(_cache_file(repo), (_key(text), registry.model_dump_json()))
     return registry
+
+
+def _key(text: str) -> str:
+    return short_hash(text, stamp_of(__file__))  # An upgrade rewrites this file, and may change the format.
 
 
 def _cache_file(repo: str) -> str:
