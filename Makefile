@@ -32,9 +32,9 @@ demo: $(READY)
 $(DEMO): | $(READY)
 	$(BIN)/python examples/demo.py $(DEMO) --copy-only
 
-# Two files at a time, the slow ones first. A thread that spins while it waits would take the other file's core.
+# In two halves at once. A thread that spins while it waits would take the other half's core.
 test: $(READY) $(PEER)
-	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: $(READY)
 	$(BIN)/ruff check .

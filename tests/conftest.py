@@ -66,6 +66,13 @@ def bucket(minio, monkeypatch):
     return minio.new_bucket()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests that share the trained model are about half the work, and one worker takes them so as to train once."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("trained" if "trained" in item.fixturenames else "others"))
+
+
 def _refuse_skip(report, node):
     skipped = report.skipped and not hasattr(report, "wasxfail")
     if skipped and os.environ.get("CI") == "true" and not node.get_closest_marker("gpu"):
