@@ -9,6 +9,7 @@ import os
 import random
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -49,8 +50,8 @@ def call(kind: str, query: str) -> tuple[str, list[str]]:
 
 
 def caller(seed: int, count: int, queries: list[str], deleted: Path) -> Counter:
-    chance, tally, early = random.Random(seed), Counter(), 0
-    for number in range(count):
+    chance, tally, sizes = random.Random(seed), Counter(), []
+    for _ in range(count):
         gone = {f"docs/{name}" for name in os.listdir(deleted)}
         query = chance.choice(queries) if chance.random() < 0.7 else "quokka feeding rota"
         try:
@@ -60,8 +61,10 @@ def caller(seed: int, count: int, queries: list[str], deleted: Path) -> Counter:
             route, notes = "failed", []
         tally.update({route: 1, "votes": len(notes), "deleted notes": len(gone.intersection(notes))})
         tally["passing notes"] += sum(note.startswith("docs/passing-") for note in notes)
-        early = resident_mb("self") if number == count // 4 else early
-    return tally + Counter({"growthMb": resident_mb("self") - early})
+        sizes.append(resident_mb("self"))
+    # The size swings with each update of the index, so the last quarter's mean is set against the second's.
+    early, late = (statistics.fmean(sizes[count * n // 4 : count * (n + 1) // 4]) for n in (1, 3))
+    return tally + Counter({"growthMb": round(late - early), "peakMb": max(sizes)})
 
 
 def disturb(repo: Path, deleted: Path, versions: list[str], is_over) -> dict:
@@ -122,11 +125,12 @@ def main() -> None:
         upsets = disturb(repo, deleted, ["v1", "v2"], lambda: all(future.done() for future in callers))
     use(repo, "off")
     tallies = [future.result() for future in callers]
-    total, growth = sum(tallies, Counter()), max(tally["growthMb"] for tally in tallies)
+    total = sum(tallies, Counter())
+    growth, peak = (max(tally[key] for tally in tallies) for key in ("growthMb", "peakMb"))
     votes = yaml.safe_load((home / ".teamai/votes/evaluation.yaml").read_text())["votes"]
     lost = total["votes"] - sum(vote["recalled_count"] for vote in votes.values())
     faults = {"failed": total["failed"], "deleted notes": total["deleted notes"], "lost votes": lost}
-    print(json.dumps({**total, **upsets, **faults, "growthMb": growth}))
+    print(json.dumps({**total, **upsets, **faults, "growthMb": growth, "peakMb": peak}))
     sys.exit(any(faults.values()) or growth > MAX_GROWTH_MB)
 
 

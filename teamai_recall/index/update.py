@@ -1,5 +1,6 @@
 """Writes added, edited and deleted notes into the index."""
 
+import ctypes
 import marshal
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -52,6 +53,7 @@ def update_index(folder: str, roots: tuple[Root, ...], listing: Listing, manifes
             _add(prepared, notes, passages)
     with ThreadPoolExecutor() as pool:
         list(pool.map(_commit, writers))
+    _give_memory_back()
     manifest = Manifest(listing, keys, problems, manifest.replaced + len(stale), index_files(folder))
     write_cache(f"{folder}/manifest", tuple(manifest))
     return manifest
@@ -67,6 +69,12 @@ def _writer(folder: str, table: str) -> IndexWriter:
 def _commit(writer: IndexWriter) -> None:
     writer.commit()
     writer.wait_merging_threads()
+
+
+def _give_memory_back() -> None:
+    """glibc keeps each writer thread's freed buffers, which comes to 150 MB in a caller that lives on."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _schema(table: str) -> Schema:
