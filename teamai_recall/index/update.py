@@ -2,6 +2,7 @@
 
 import ctypes
 import marshal
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -93,7 +94,8 @@ def _prepare(located: tuple[str, Root]) -> _Prepared:
     try:
         text = read_text(path, MAX_NOTE_BYTES, errors="replace")
     except InputError as error:
-        return _Prepared(note_id, f"{error}; this note is not searched")
+        # A checkout may have deleted it since it was listed, which is no fault.
+        return _Prepared(note_id, f"{error}; this note is not searched" if os.path.exists(path) else "")
     if "\0" in text:
         return _Prepared(note_id, f"{path}: not UTF-8 text; this note is not searched")
     if not text or text.isspace():

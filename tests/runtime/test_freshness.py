@@ -83,6 +83,17 @@ def test_an_update_that_died_before_its_manifest_heals(team, monkeypatch):
     assert (ids("wasp"), ids("moth")) == ([], ["docs/new.md"])
 
 
+def test_a_note_deleted_during_an_update_is_not_warned_of(team, monkeypatch):
+    def delete_first(file, *arguments, read=update.read_text, **options):
+        (team / "docs/new.md").unlink(missing_ok=True)
+        return read(file, *arguments, **options)
+
+    write(team, {"docs/new.md": "# Wasp"})
+    monkeypatch.setattr(update, "read_text", delete_first)
+    found = recall("wasp")
+    assert not found.results and not found.warnings
+
+
 def test_state_is_private_and_stays_out_of_the_repo(folder, home):
     before = sorted(folder.rglob("*"))
     recall("pump", repo=folder)
