@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from teamai_recall.knowledge.scope import Scope, list_notes, vote_id
@@ -28,13 +28,13 @@ class Episode(BaseModel):
     reason: str
     version: str | None = None
     latency_ms: int = 0
-    ids: list[str] = []
+    ids: list[str] = Field(default_factory=list)
     relevant: bool = True
-    beyond_keywords: list[str] = []
+    beyond_keywords: list[str] = Field(default_factory=list)
     session: str = ""
     query: str = ""
-    feedback: dict[str, bool] = {}
-    cited: list[str] = []
+    feedback: dict[str, bool] = Field(default_factory=dict)
+    cited: list[str] = Field(default_factory=list)
     corrected: bool | None = None
     """None, like `intervened`, where the agent's hooks told nothing."""
     intervened: bool | None = None
