@@ -66,7 +66,7 @@ def report_of(run: dict) -> dict:
 
 
 def train(repo: Path, *arguments: str) -> dict:
-    """The default recipe's run on `repo`, made once and remembered beside it."""
+    """A run on `repo`, made once and remembered beside it."""
     record = repo.with_name(f"{repo.name}.run.json")
     if not record.exists():
         started = time.perf_counter()

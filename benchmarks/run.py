@@ -1,6 +1,6 @@
 """Measures quality and speed on a folder of labelled sets. Each command adds its figures to WORK/results.json.
 
-train     run the default recipe on each set
+train     run a recipe on each set
 compare   keyword search, the model and teamai-cli, as alternating whole processes
 index     the first index, beside teamai-cli's
 ablate    what each part of the model adds
@@ -51,7 +51,7 @@ def summary_of(run: dict) -> dict:
 
 
 def train(options, name: str) -> dict:
-    return summary_of(processes.train(repo_of(options, name)))
+    return summary_of(processes.train(repo_of(options, name), options.recipe))
 
 
 def compare(options, name: str) -> dict:
@@ -137,7 +137,7 @@ def scale(options, names: list[str]) -> dict:
 
     results = {"indexMs": processes.ours(repo)("first search").milliseconds, "keyword": timings(processes.ours(repo))}
     results["keyword"]["peakMb"] = processes.peak_mb([*processes.recall_command(repo), queries[0]])
-    run = processes.train(repo)
+    run = processes.train(repo, options.recipe)
     provider = warm(repo, run["version"])
     results |= {"run": summary_of(run), "model": timings(processes.ours(repo, run["version"]))}
     results["model"]["peakMb"] = processes.resident_peak_mb(provider.process_id())
@@ -157,6 +157,7 @@ def main() -> None:
     parser.add_argument("--peer", type=lambda text: Path(text).resolve(), help="teamai-cli's executable")
     parser.add_argument("--queries", type=Path, help="compare: other golden files for the same sets")
     parser.add_argument("--first", type=int, metavar="N", help="compare: only each set's first N questions, for speed")
+    parser.add_argument("--recipe", default="recall-default", help="train and scale: what to run")
     parser.add_argument("--pairs", help="curve: the id prefix of the pairs to train on")
     options = parser.parse_args()
     if (options.command == "index" and not options.peer) or (options.command == "curve" and not options.pairs):
