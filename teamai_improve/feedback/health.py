@@ -19,6 +19,9 @@ SEARCHES_TO_CALL_UNFOUND = 100
 TOO_MANY_FALLBACKS = 0.05
 TOO_MANY_CORRECTIONS = 0.2
 WORDS_PER_TOPIC = 4
+SEARCHES_SAMPLED = 1000
+EVERYDAY_COUNT = 5
+EVERYDAY_SHARE = 0.05
 
 
 def health_of(scope: Scope, members: ByMember, notes: Collection[str]) -> dict[str, Any]:
@@ -44,7 +47,7 @@ def knowledge_health(episodes: list[Episode], notes: Collection[str], source: st
             "succeededOnlyBeyondKeywords": sum(map(_owed_to_the_model, assisted)),
             "keptSilent": sum(episode.route == "skip" for episode in episodes),
         },
-        "uncoveredTopics": _topics([episode.query for episode in episodes if episode.query and _unanswered(episode)]),
+        "uncoveredTopics": _topics([episode for episode in episodes if episode.query]),
         "neverFound": {"count": len(unfound), "notes": unfound[:LISTED]},
     }
     return health | {"next": _advice(health)}
@@ -59,9 +62,11 @@ def _unanswered(episode: Episode) -> bool:
     return episode.route != "skip" and not episode.confirmed and (not episode.relevant or bool(episode.feedback))
 
 
-def _topics(queries: list[str]) -> list[dict[str, Any]]:
+def _topics(episodes: list[Episode]) -> list[dict[str, Any]]:
     """Words that several unanswered searches share. No whole query is shown, since reports outlive a withdrawal."""
-    waiting, topics = [_words(query) for query in queries], list[dict[str, Any]]()
+    everyday = _everyday_words([episode.query for episode in episodes[-SEARCHES_SAMPLED:] if not _unanswered(episode)])
+    waiting = [[word for word in _words(e.query) if word not in everyday] for e in episodes if _unanswered(e)]
+    topics: list[dict[str, Any]] = []
     while len(topics) < LISTED:
         top = Counter(word for words in waiting for word in words).most_common(1)
         if not top or top[0][1] < 2:
@@ -72,6 +77,12 @@ def _topics(queries: list[str]) -> list[dict[str, Any]]:
         topics.append({"topic": " ".join(common), "searches": count})
         waiting = [words for words in waiting if word not in words]
     return topics
+
+
+def _everyday_words(answered: list[str]) -> set[str]:
+    """A word that many answered searches hold, such as the product's name, names no gap."""
+    counts = Counter(word for query in answered for word in _words(query))
+    return {word for word, count in counts.items() if count >= max(EVERYDAY_COUNT, EVERYDAY_SHARE * len(answered))}
 
 
 def _words(query: str) -> list[str]:

@@ -137,3 +137,10 @@ def test_drafts_count_only_once_moved_and_are_then_enough_for_a_verdict(tmp_path
     assert not {case["query"] for case in improve(repo, "drafts")["drafts"]} & {
         json.loads(d)["query"] for d in drafts.splitlines()
     }
+
+
+def test_a_word_that_answered_searches_share_is_no_uncovered_topic():
+    answered = [episode(f"acme billing step{number}") for number in range(20)]
+    unanswered = [episode(query, relevant=False) for query in ("acme zeppelin", "zeppelin on acme", "acme quokka")]
+    topics = knowledge_health(answered + unanswered, [], "this member")["uncoveredTopics"]
+    assert topics == [{"topic": "zeppelin", "searches": 2}]
