@@ -1,4 +1,4 @@
-"""The only code that writes a team's registry, or a member's pin."""
+"""The only code that changes a team's registry, or a member's pin."""
 
 import re
 from collections.abc import Iterator
